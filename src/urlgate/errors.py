@@ -1,0 +1,20 @@
+"""The exceptions that urlgate raises."""
+
+
+class PolicyError(ValueError):
+    """A policy is wrong. Raised when it is built, never while a request is served."""
+
+
+class RejectedError(ValueError):
+    """A URL, host or component was refused. `rule` is the code of the rule that refused it."""
+
+    def __init__(self, rule: str, message: str) -> None:
+        super().__init__(rule, message)
+        self.rule = rule
+
+    def __str__(self) -> str:
+        return f"{self.rule}: {self.args[1]}"
+
+
+class NoSafeFixError(Exception):
+    """A fix found its fault but cannot remove it safely. The judge turns this into a refusal."""

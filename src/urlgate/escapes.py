@@ -1,0 +1,115 @@
+"""The percent codec, on bytes (RFC 3986, section 2).
+
+`urllib.parse` loops over a target in Python and reads bad UTF-8 as U+FFFD. This runs on every odd
+request and must keep every byte, so it leaves the loops to C and the text to its callers.
+"""
+
+import re
+from binascii import a2b_qp
+from collections.abc import Callable
+
+# unreserved = ALPHA / DIGIT / "-" / "." / "_" / "~"                            (section 2.3)
+UNRESERVED = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
+# sub-delims = "!" / "$" / "&" / "'" / "(" / ")" / "*" / "+" / "," / ";" / "="  (section 2.2)
+SUB_DELIMS = b"!$&'()*+,;="
+# pchar = unreserved / pct-encoded / sub-delims / ":" / "@"                     (section 3.3)
+PCHAR = UNRESERVED + SUB_DELIMS + b":@"
+# query = fragment = *( pchar / "/" / "?" )                                     (sections 3.4, 3.5)
+QUERY_CHARS = PCHAR + b"/?"
+ASCII = bytes(range(0x80))
+
+# An int, since `int in bytes` is ten times as fast as `bytes in bytes`.
+PERCENT = ord("%")
+
+# pct-encoded = "%" HEXDIG HEXDIG                                               (section 2.1)
+ESCAPE = re.compile(rb"%[0-9A-Fa-f]{2}")
+STRAY_PERCENT = re.compile(rb"%(?![0-9A-Fa-f]{2})")
+
+_SPELLINGS = [(bytes([byte]), b"%%%02X" % byte) for byte in range(0x100)]
+
+
+def to_wire(value: str | bytes) -> bytes:
+    """Text stands for its UTF-8. A lone surrogate becomes bad UTF-8, for the rules to find."""
+    if isinstance(value, str):
+        return value.encode("utf-8", "surrogatepass")
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    raise TypeError(f"expected str or bytes, not {type(value).__name__}")
+
+
+def to_text(decoded: bytes) -> str:
+    """Read UTF-8, with each byte that is none as one of U+DC80 to U+DCFF."""
+    return decoded.decode("utf-8", "surrogateescape")
+
+
+def from_text(text: str) -> bytes:
+    """Undo `to_text`."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def escape_stray_percents(raw: bytes) -> bytes:
+    return STRAY_PERCENT.sub(b"%25", raw) if PERCENT in raw else raw
+
+
+def decode(raw: bytes) -> bytes:
+    """Decode exactly once. A stray `%` stays."""
+    if PERCENT not in raw:
+        return raw
+    # Quoted-printable is the same codec with "=" for "%", and binascii has it in C.
+    return a2b_qp(STRAY_PERCENT.sub(b"%25", raw).replace(b"=", b"=3D").replace(b"%", b"="))
+
+
+def offset_before_decoding(raw: bytes, offset: int) -> int:
+    """Where in `raw` the byte at `offset` of `decode(raw)` came from."""
+    marked = ESCAPE.sub(b"%", STRAY_PERCENT.sub(b"?", raw))
+    return offset + 2 * marked.count(b"%", 0, offset)
+
+
+def escaper(safe: bytes) -> Callable[[bytes], bytes]:
+    """Make a function that escapes, in upper-case hex, every byte that is not in `safe`."""
+
+    def escape(raw: bytes) -> bytes:
+        unsafe = raw.translate(None, safe)
+        if not unsafe:
+            return raw
+        if PERCENT in unsafe:
+            raw = raw.replace(b"%", b"%25")
+        for byte in set(unsafe):
+            if byte != PERCENT:
+                raw = raw.replace(*_SPELLINGS[byte])
+        return raw
+
+    return escape
+
+
+def unescaper(characters: bytes) -> Callable[[bytes], bytes]:
+    """Make a function that decodes the escapes of `characters`, which are ASCII, and no others."""
+    plain = {
+        spelling % byte: bytes([byte]) for byte in characters for spelling in (b"%%%02X", b"%%%02x")
+    }
+    pattern = re.compile(escapes_of(characters, either_case=True))
+
+    def unescape(raw: bytes) -> bytes:
+        if PERCENT not in raw:
+            return raw
+        fixed = pattern.sub(lambda match: plain[match[0]], raw)
+        if fixed != raw and STRAY_PERCENT.search(raw) and decode(fixed) != decode(raw):
+            # The stray "%" in "%%34%31" must not start the new escape "%41".
+            return unescape(escape_stray_percents(raw))
+        return fixed
+
+    return unescape
+
+
+def escapes_of(characters: bytes, *, either_case: bool = False) -> bytes:
+    """A regular expression for the escape of any of `characters`."""
+    rows: dict[int, bytes] = {}
+    for byte in characters:
+        digit = b"%X%x" % (byte & 15, byte & 15) if either_case else b"%X" % (byte & 15)
+        rows[byte >> 4] = rows.get(byte >> 4, b"") + digit
+    return b"%%(?:%s)" % b"|".join(b"%X[%s]" % row for row in rows.items())
+
+
+escape_non_ascii = escaper(ASCII)
+escape_all = escaper(UNRESERVED)
+quote_path = escaper(PCHAR + b"/")

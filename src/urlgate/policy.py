@@ -1,0 +1,98 @@
+"""`Policy`: the settings that a user chooses."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from types import MappingProxyType
+from typing import Any, Never, Self
+
+from .errors import PolicyError
+from .rulebook import Rulebook
+from .validation import validated
+from .verdict import Action, Preset
+
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+@dataclass(frozen=True, init=False)
+class Policy:
+    """Which rules apply where. It is checked when built, and raises `PolicyError` if wrong."""
+
+    preset: Preset
+    rules: Mapping[str, Action]
+    allowed_hosts: tuple[str, ...] | None
+    drop_params: tuple[str, ...] | None
+    signed_params: tuple[str, ...]
+    signed_headers: tuple[str, ...]
+    keep_query: bool
+    no_vary_search: bool
+    routes: Mapping[str, Mapping[str, Any]]
+    enforce: bool
+    max_target_length: int
+    redirect_status: int
+
+    def __init__(
+        self,
+        *,
+        preset: Preset = "default",
+        rules: Mapping[str, Action] = _NOTHING,
+        allowed_hosts: Iterable[str] | None = None,
+        drop_params: Iterable[str] | None = None,
+        signed_params: Iterable[str] = ("sig", "hmac", "*signature*"),
+        signed_headers: Iterable[str] = ("*signature*",),
+        keep_query: bool = False,
+        no_vary_search: bool = False,
+        routes: Mapping[str, Mapping[str, Any]] = _NOTHING,
+        enforce: bool = True,
+        max_target_length: int = 16384,
+        redirect_status: int = 308,
+        **misspelled: Never,  # so that a typo gets a PolicyError with the right spelling
+    ) -> None:
+        given = locals()
+        settings = validated({f.name: given[f.name] for f in fields(Policy)} | misspelled)
+        self.__dict__.update(settings, _rulebook=Rulebook(settings))
+
+    @classmethod
+    def from_mapping(cls, mapping: Mapping[str, Any]) -> Self:
+        return cls(**validated(mapping))
+
+    @classmethod
+    def from_toml(cls, path: str | os.PathLike[str]) -> Self:
+        """Read the top level of a TOML file, or the `[tool.urlgate]` table of a pyproject.toml."""
+        from .policy_file import read_settings
+
+        try:
+            return cls.from_mapping(read_settings(path))
+        except PolicyError as error:
+            raise PolicyError(f"{os.fspath(path)}: {error}") from error.__cause__
+
+    def __hash__(self) -> int:
+        return hash((self.preset, self.allowed_hosts, frozenset(self.rules.items())))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_mapping, (settings_of(self),)
+
+
+def settings_of(policy: Policy) -> dict[str, Any]:
+    """The policy as plain dictionaries, which `Policy.from_mapping` takes."""
+
+    def thawed(value: Any) -> Any:
+        return {k: thawed(v) for k, v in value.items()} if isinstance(value, Mapping) else value
+
+    return {field.name: thawed(getattr(policy, field.name)) for field in fields(Policy)}
+
+
+def rulebook_of(policy: Policy | None) -> Rulebook:
+    if policy is None:
+        policy = default_policy()
+    elif not isinstance(policy, Policy):
+        kind = type(policy).__name__
+        raise PolicyError(f"expected a Policy, not {kind}; see Policy.from_mapping and from_toml")
+    rulebook: Rulebook = policy.__dict__["_rulebook"]
+    return rulebook
+
+
+@cache
+def default_policy() -> Policy:
+    return Policy()

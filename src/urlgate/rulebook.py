@@ -1,0 +1,43 @@
+"""A whole policy, compiled: the top level's rules, each route's, and the fast path."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .escapes import decode, to_text, to_wire
+from .fastpath import FastPath
+from .rules import RULES
+from .ruleset import Ruleset
+from .unicode import nfc_if_safe
+
+
+class Rulebook:
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.max_target_length: int = settings["max_target_length"]
+        self.redirect_status: int = settings["redirect_status"]
+        self.top = Ruleset(settings)
+        self.routes = {
+            route_segments(to_wire(prefix)): Ruleset(
+                {**settings, **table, "rules": {**settings["rules"], **table.get("rules", {})}}
+            )
+            for prefix, table in settings["routes"].items()
+        }
+        self._depth = max(map(len, self.routes), default=0)
+        self.rulesets = [self.top, *self.routes.values()]
+        self.fast = FastPath(self.rulesets, self.max_target_length)
+        # For a route that does not enforce, where traversal is dealt with all the same.
+        self.no_rules = Ruleset({**settings, "rules": dict.fromkeys(RULES, "allow")})
+
+    def rules_for(self, raw_path: bytes) -> Ruleset:
+        """The rules of the longest route that covers the path."""
+        if self.routes:
+            segments = route_segments(raw_path, self._depth)
+            for length in range(len(segments), -1, -1):
+                if rules := self.routes.get(segments[:length]):
+                    return rules
+        return self.top
+
+
+def route_segments(raw_path: bytes, most: int | None = None) -> tuple[str, ...]:
+    """The segments that routes are matched on, which no fix but `traversal`'s can change."""
+    segments = [part for part in decode(raw_path).split(b"/") if part not in (b"", b".")]
+    return tuple([nfc_if_safe(to_text(segment)) for segment in segments[:most]])

@@ -1,0 +1,30 @@
+"""Splitting and joining a request target (RFC 9112, section 3.2)."""
+
+import re
+
+# absolute-form starts with: scheme "://" authority                  (RFC 3986, section 3)
+ORIGIN = re.compile(rb"(https?)://([^/?#]*)", re.IGNORECASE)
+
+_HASH = ord("#")
+
+
+def split_origin(target: bytes) -> tuple[bytes, bytes]:
+    """Part an absolute URL's `scheme://authority`, if there is one, from the rest."""
+    if target[:1] == b"/" or not (origin := ORIGIN.match(target)):
+        return b"", target
+    return origin[0], target[origin.end() :]
+
+
+def split_target(target: bytes) -> tuple[bytes, bytes, bytes]:
+    """The origin (empty but in absolute form), the path and the query."""
+    origin, rest = split_origin(target)
+    path, _, query = rest.partition(b"?")
+    return origin, path or (b"/" if origin else b""), query
+
+
+def is_well_formed(target: bytes, path: bytes) -> bool:
+    return (path[:1] == b"/" or target == b"*") and _HASH not in target
+
+
+def join_target(path: bytes, query: bytes) -> bytes:
+    return path + b"?" + query if query else path

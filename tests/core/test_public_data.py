@@ -1,0 +1,43 @@
+import unicodedata
+from urllib.parse import quote
+
+import pytest
+
+from tests.support.needs import data_lines, wpt_cases
+from urlgate import RejectedError, check, domain_to_ascii
+
+
+def to_ascii_or_none(name):
+    try:
+        return domain_to_ascii(name)
+    except RejectedError:
+        return None
+
+
+@pytest.mark.parametrize(("name", "count"), [("toascii.json", 87), ("IdnaTestV2.json", 2671)])
+def test_domain_to_ascii_agrees_with_browsers(name, count):
+    cases = wpt_cases(name)
+    assert len(cases) == count
+    assert [case for case in cases if to_ascii_or_none(case["input"]) != case["output"]] == []
+
+
+def test_honest_names_are_no_lookalikes():
+    verdicts = [check("/", name) for name in data_lines("idn-suffixes.txt")]
+    assert len(verdicts) == 459
+    assert {verdict.outcome for verdict in verdicts} == {"rewrite"}
+    flagged = [v.host for v in verdicts if "host-lookalike" in {f.rule for f in v.findings}]
+    assert len(flagged) <= 2, flagged
+
+
+def test_few_real_links_are_refused():
+    links = data_lines("traffic/links.txt.gz")
+    assert len(links) == 19926
+    refused = [link for link in links if check(link).outcome == "reject"]
+    assert len(refused) <= 27, refused
+
+
+def test_every_spelling_of_a_name_has_one_key():
+    for line in data_lines("traffic/names.txt.gz"):
+        name = line.decode()
+        forms = [quote(unicodedata.normalize(form, name), safe="") for form in ("NFC", "NFD")]
+        assert {check(f"/{form}?q={form}").url for form in forms} == {f"/{forms[0]}?q={forms[0]}"}

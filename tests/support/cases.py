@@ -1,0 +1,35 @@
+import json
+from pathlib import Path
+
+from urlgate import Policy, check
+
+CASES = [
+    json.loads(line)
+    for table in sorted((Path(__file__).parents[1] / "cases").glob("*.jsonl"))
+    for line in table.read_text(encoding="utf-8").splitlines()
+]
+
+
+def case_id(case):
+    return ascii(f"{case.get('host', '')}{case['target']}")[1:-1][:60]
+
+
+def verdict_for(case):
+    return check(
+        case["target"],
+        case.get("host"),
+        scheme=case.get("scheme", "http"),
+        signed=case.get("signed", False),
+        policy=Policy.from_mapping(case.get("policy", {})),
+    )
+
+
+def summary(verdict):
+    """The verdict's fields as a case's `expect` has them."""
+    return {
+        "outcome": verdict.outcome,
+        "rule": verdict.rule,
+        "target": verdict.target,
+        "host": verdict.host,
+        "findings": [finding.rule for finding in verdict.findings],
+    }

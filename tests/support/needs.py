@@ -1,0 +1,41 @@
+"""What tests need from outside the checkout. In CI a missing thing fails; elsewhere it skips."""
+
+import gzip
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("URLGATE_DATA", ROOT.parent / "shared" / "data"))
+
+
+def missing(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def program(name):
+    search_path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
+    return shutil.which(name, path=search_path) or missing(f"{name} is not installed")
+
+
+def data_file(name):
+    path = DATA / name
+    if not path.exists():
+        missing(f"no public data at {path}; see docs/contributing.md")
+    return path
+
+
+def data_lines(name):
+    content = data_file(name).read_bytes()
+    return (gzip.decompress(content) if name.endswith(".gz") else content).splitlines()
+
+
+def wpt_cases(name):
+    return [
+        case for case in json.loads(data_file(f"wpt/{name}").read_bytes()) if type(case) is dict
+    ]
