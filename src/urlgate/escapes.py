@@ -47,6 +47,11 @@ def from_text(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def readable(decoded: bytes) -> str:
+    """Read UTF-8 as servers do, with U+FFFD for what is none."""
+    return decoded.decode("utf-8", "replace")
+
+
 def escape_stray_percents(raw: bytes) -> bytes:
     return STRAY_PERCENT.sub(b"%25", raw) if PERCENT in raw else raw
 

@@ -2,7 +2,8 @@
 
 import re
 
-from .idna import invalid_host, labels_to_ascii, map_name
+from .errors import RejectedError
+from .idna import domain_to_ascii, invalid_host, labels_to_ascii, map_name
 from .lookalike import lookalike_labels, readable
 
 DEFAULT_PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
@@ -39,9 +40,17 @@ def canonical_host(authority: str, *, scheme: str | None = None) -> str:
 def display_host(host: str) -> str:
     """Return the Unicode form of `host[:port]`. Look-alike labels stay in Punycode."""
     name, port = split_port(canonical_host(host))
+    return display_name(name) if port is None else f"{display_name(name)}:{port}"
+
+
+def display_name(name: str) -> str:
+    """Decode an ASCII name, unless a browser would not take the result for the same name."""
     lookalikes = lookalike_labels(name)
     shown = ".".join(label if label in lookalikes else readable(label) for label in name.split("."))
-    return shown if port is None else f"{shown}:{port}"
+    try:
+        return shown if domain_to_ascii(shown) == name else name
+    except RejectedError:
+        return name
 
 
 def split_port(authority: str) -> tuple[str, int | None]:

@@ -1,6 +1,6 @@
 """The judge's working record of one request, and the `Verdict` that is made from it on demand."""
 
-from .escapes import decode, escape_non_ascii
+from .escapes import decode, escape_non_ascii, readable
 from .offsets import Offsets
 from .rules import POSITION, RULES
 from .ruleset import Ruleset
@@ -75,8 +75,8 @@ class Judgement:
                 host=self.host,
                 target=target,
                 url=self.url(),
-                path=_readable(path),
-                segments=tuple(map(_readable, path.split(b"/")[1:])),
+                path=readable(decode(path)),
+                segments=tuple([readable(decode(raw)) for raw in path.split(b"/")[1:]]),
                 findings=self._findings(),
                 original=self.original,
             )
@@ -95,7 +95,3 @@ class Judgement:
             )
             for code in sorted(self.fired, key=POSITION.__getitem__)
         )
-
-
-def _readable(raw: bytes) -> str:
-    return decode(raw).decode("utf-8", "replace")

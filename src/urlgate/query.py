@@ -89,7 +89,7 @@ def drop_params(raw: bytes, is_dropped: NameTest) -> bytes:
 
 
 def sort_params(raw: bytes) -> bytes:
-    return b"&".join(sorted(filter(None, raw.split(b"&")), key=_decoded_name))
+    return b"&".join(sorted([pair for pair in raw.split(b"&") if pair], key=_decoded_name))
 
 
 def has_param(raw: bytes, matches: NameTest) -> bool:

@@ -1,6 +1,7 @@
 """A whole policy, compiled: the top level's rules, each route's, and the fast path."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from .escapes import decode, to_text, to_wire
@@ -12,6 +13,7 @@ from .unicode import nfc_if_safe
 
 class Rulebook:
     def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._settings = settings
         self.max_target_length: int = settings["max_target_length"]
         self.redirect_status: int = settings["redirect_status"]
         self.top = Ruleset(settings)
@@ -26,6 +28,11 @@ class Rulebook:
         self.fast = FastPath(self.rulesets, self.max_target_length)
         # For a route that does not enforce, where traversal is dealt with all the same.
         self.no_rules = Ruleset({**settings, "rules": dict.fromkeys(RULES, "allow")})
+
+    @cached_property
+    def enforcing(self) -> "Rulebook":
+        """This policy as it will be once report-only mode is switched off at the top level."""
+        return self if self.top.enforce else Rulebook({**self._settings, "enforce": True})
 
     def rules_for(self, raw_path: bytes) -> Ruleset:
         """The rules of the longest route that covers the path."""

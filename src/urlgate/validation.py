@@ -15,9 +15,16 @@ from .verdict import Action, Preset
 _REDIRECT_STATUSES = (301, 302, 307, 308)
 
 
-def validated(settings: object, where: str = "") -> dict[str, Any]:
+def validated(settings: object) -> dict[str, Any]:
     """Return the top level's settings as immutable values, or raise `PolicyError`."""
-    return _table(settings, where, _TOP_LEVEL_KEYS)
+    return _table(settings, "", _TOP_LEVEL_KEYS)
+
+
+def check_key_names(keys: Iterable[object], also_known: Iterable[str]) -> None:
+    """Where a framework's setting takes more keys than a policy, a typo may mean one of those."""
+    for key in keys:
+        if key not in _TOP_LEVEL_KEYS and key not in RULES:
+            raise unknown("key", key, [*_TOP_LEVEL_KEYS, *also_known])
 
 
 def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> PolicyError:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.support.processes import ROOT
+
 DATA = Path(os.environ.get("URLGATE_DATA", ROOT.parent / "shared" / "data"))
 
 

@@ -1,0 +1,157 @@
+"""urlgate for any ASGI application."""
+
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from typing import Any
+
+from .amendments import Amendment
+from .gate import VERDICT_KEY, Gate, Hook, stored_verdict
+from .judgement import Judgement
+from .policy import Policy
+from .responses import Headers, protected, response_to
+from .scope import Scope, read_scope, scheme_of, split_root, write_scope
+from .verdict import Verdict
+
+__all__ = ["UrlGateMiddleware", "get_verdict"]
+
+_Message = MutableMapping[str, Any]
+_Receive = Callable[[], Awaitable[_Message]]
+_Send = Callable[[_Message], Awaitable[None]]
+_App = Callable[[Scope, _Receive, _Send], Awaitable[None]]
+
+_POLICY_VIOLATION = 1008  # RFC 6455, section 7.4.1
+
+
+def get_verdict(request: Scope) -> Verdict:
+    """The verdict on this scope. Raises `RuntimeError` if the middleware did not run."""
+    return stored_verdict(request)
+
+
+class UrlGateMiddleware:
+    """Normalises or refuses each HTTP and websocket request before `app` sees it.
+
+    Both hooks take the scope and the verdict, and may be async. `on_reject` may return an ASGI
+    app that answers in place of the default refusal.
+    """
+
+    def __init__(
+        self,
+        app: _App,
+        policy: Policy | None = None,
+        *,
+        on_verdict: Hook | None = None,
+        on_reject: Hook | None = None,
+    ) -> None:
+        self.app = app
+        self._gate = Gate(policy, on_verdict, on_reject)
+        self._admit = self._gate.admit
+        self._book = self._gate.book
+
+    async def __call__(self, scope: Scope, receive: _Receive, send: _Send) -> None:
+        if scope["type"] not in ("http", "websocket"):
+            return await self.app(scope, receive, send)
+
+        host = None
+        for name, value in scope["headers"]:
+            if name == b"host":
+                # Joined as WSGI servers join them, which no valid host survives.
+                host = value if host is None else host + b"," + value
+        host = host or b""
+
+        # The commonest case of `Gate.admits`, written out because calls are most of its cost.
+        raw_path, query = scope.get("raw_path"), scope.get("query_string") or b""
+        if raw_path and not scope.get("root_path"):
+            if self._admit(host, raw_path, query) == scope["path"]:
+                scheme = scope.get("scheme") or scheme_of(scope)
+                scope[VERDICT_KEY] = (self._book, raw_path, query, host, scheme)
+                return await self.app(scope, receive, send)
+        elif raw_path and self._gate.admits(
+            scope, scheme_of(scope), host, *split_root(scope), raw_path, query
+        ):
+            return await self.app(scope, receive, send)
+        return await self._take_full_path(scope, receive, send, host)
+
+    async def _take_full_path(
+        self, scope: Scope, receive: _Receive, send: _Send, host: bytes
+    ) -> None:
+        gate, arrival = self._gate, read_scope(scope, host)
+        method = scope.get("method", "GET") if scope["type"] == "http" else None
+        judgement, rewrite = gate.decide(scope, arrival, method)
+        if rewrite:
+            write_scope(scope, arrival, rewrite)
+        if judgement.fired and (hook := gate.on_verdict):
+            await gate.call_async(
+                "on_verdict", lambda: hook(self._request(scope), judgement.verdict())
+            )
+        if judgement.status:
+            return await self._answer(scope, receive, send, judgement)
+        for amend in self._amendments(scope, judgement):
+            send = _amending(send, amend)
+        return await self.app(scope, receive, send)
+
+    def _request(self, scope: Scope) -> Any:
+        """What the hooks get as the request."""
+        return scope
+
+    def _amendments(self, scope: Scope, judgement: Judgement) -> list[Amendment]:
+        amend = self._gate.no_vary_search(judgement)
+        return [amend] if amend else []
+
+    async def _answer(
+        self, scope: Scope, receive: _Receive, send: _Send, judgement: Judgement
+    ) -> None:
+        messages = None
+        if judgement.outcome == "reject" and (hook := self._gate.on_reject):
+            messages = await self._gate.call_async(
+                "on_reject", lambda: self._custom_refusal(hook, scope, receive, judgement)
+            )
+        if not messages:
+            status, headers, body = response_to(judgement)
+            messages = status, _encoded(headers), body
+        status, wire_headers, body = messages
+
+        kind = "http.response"
+        if scope["type"] == "websocket":
+            kind = "websocket.http.response"
+            if kind not in (scope.get("extensions") or ()):
+                await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
+                return
+        await send({"type": f"{kind}.start", "status": status, "headers": wire_headers})
+        await send({"type": f"{kind}.body", "body": b"" if scope.get("method") == "HEAD" else body})
+
+    async def _custom_refusal(
+        self, hook: Hook, scope: Scope, receive: _Receive, judgement: Judgement
+    ) -> tuple[int, list[tuple[bytes, bytes]], bytes] | None:
+        """Collect the hook's whole response first, so that the default can follow a failure."""
+        app = hook(self._request(scope), judgement.verdict())
+        if isinstance(app, Awaitable):
+            app = await app
+        if app is None:
+            return None
+        sent: list[_Message] = []
+
+        async def collect(message: _Message) -> None:
+            sent.append(message)
+
+        # Without extensions, a file response sends its bytes and not its path.
+        await app({**scope, "type": "http", "method": "GET", "extensions": {}}, receive, collect)
+        start, *chunks = sent
+        headers = _encoded(protected(_decoded(start.get("headers", ()))))
+        return start["status"], headers, b"".join(chunk.get("body", b"") for chunk in chunks)
+
+
+def _amending(send: _Send, amend: Amendment) -> _Send:
+    async def amending_send(message: _Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = amend(message["status"], _decoded(message.get("headers", ())))
+            message = {**message, "headers": _encoded(headers)}
+        await send(message)
+
+    return amending_send
+
+
+def _decoded(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
+
+
+def _encoded(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
+    return [(name.lower().encode("latin-1"), value.encode("latin-1")) for name, value in headers]

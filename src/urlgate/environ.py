@@ -1,0 +1,80 @@
+"""Reads a request from a WSGI environ, and writes a rewrite back into it."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from .arrival import Arrival, Rewrite
+from .escapes import to_wire
+from .renaming import HEADERS_WITH_HOST, with_host_renamed
+from .target import join_target
+
+Environ = dict[str, Any]
+
+# gunicorn's name, and that of waitress, cheroot, uWSGI and mod_wsgi. Werkzeug sets both.
+_RAW_KEYS = ("RAW_URI", "REQUEST_URI")
+_KEYS_WITH_HOST = ["HTTP_" + name.decode().upper().replace("-", "_") for name in HEADERS_WITH_HOST]
+
+
+def wire(value: str) -> bytes:
+    """WSGI holds bytes as latin-1 text (PEP 3333), but some middleware puts real text there."""
+    try:
+        return value.encode("latin-1")
+    except UnicodeEncodeError:
+        return to_wire(value)
+
+
+def query_and_raw_target(environ: Environ) -> tuple[bytes, bytes | None]:
+    query = wire(environ.get("QUERY_STRING", ""))
+    text = environ.get("RAW_URI") or environ.get("REQUEST_URI")
+    if not text:
+        return query, None
+    raw = wire(text)
+    if not raw.isascii() and "werkzeug.socket" in environ:
+        # Werkzeug's server encodes each raw byte as UTF-8 once more.
+        with suppress(UnicodeError):
+            return query.decode().encode("latin-1"), raw.decode().encode("latin-1")
+    return query, raw
+
+
+def raw_path_of(raw: bytes | None, path: str, query: bytes) -> bytes:
+    """For the fast path: the raw path, or nothing if the raw query is not `query`."""
+    if raw is None:
+        return path.encode() if path.isascii() else b""
+    raw_path, has_query, raw_query = raw.partition(b"?")
+    return b"" if has_query and raw_query != query else raw_path
+
+
+def read_environ(environ: Environ, host: bytes, query: bytes, raw: bytes | None) -> Arrival:
+    prefix, path = wire(environ.get("SCRIPT_NAME", "")), wire(environ.get("PATH_INFO", ""))
+    scheme = environ.get("wsgi.url_scheme", "http")
+    return Arrival(scheme, host, prefix, path, query, raw, partial(header_names, environ))
+
+
+def header_names(environ: Environ) -> list[str]:
+    return [key[5:].replace("_", "-") for key in environ if key.startswith("HTTP_")]
+
+
+def write_environ(environ: Environ, arrival: Arrival, rewrite: Rewrite) -> None:
+    if rewrite.prefix is not None:
+        environ["SCRIPT_NAME"] = rewrite.prefix.decode("latin-1")
+    environ["PATH_INFO"] = rewrite.path.decode("latin-1")
+    environ["QUERY_STRING"] = rewrite.query.decode("latin-1")
+    for key in _RAW_KEYS:
+        if key in environ:
+            environ[key] = join_target(rewrite.raw_path, rewrite.raw_query).decode("latin-1")
+    if rewrite.host is not None:
+        write_host(environ, "HTTP_HOST", arrival.host, rewrite.host)
+
+
+def write_host(environ: Environ, key: str, old: bytes, new: bytes) -> None:
+    for other in _KEYS_WITH_HOST:
+        if other in environ:
+            environ[other] = with_host_renamed(wire(environ[other]), old, new).decode("latin-1")
+    environ[key] = new.decode()
+    # ProxyFix and some servers copy the host's name here.
+    server_name = wire(environ.get("SERVER_NAME", ""))
+    if old and server_name in (old, old.rpartition(b":")[0] or old):
+        environ["SERVER_NAME"] = (
+            new.decode() if new.endswith(b"]") else new.decode().rsplit(":", 1)[0]
+        )

@@ -1,0 +1,21 @@
+"""Other headers that name the host, and must follow when Host is respelled.
+
+Django's CSRF check, for one, compares Origin or Referer with Host as strings.
+"""
+
+from .host_header import read_host
+from .target import ORIGIN
+
+HEADERS_WITH_HOST = (b"host", b"origin", b"referer", b"x-forwarded-host")
+
+
+def with_host_renamed(value: bytes, old: bytes, new: bytes) -> bytes:
+    """`value` is a host or a URL. It comes back unchanged unless it names the same host."""
+    if value == old:
+        return new
+    url = ORIGIN.match(value)
+    if url and (
+        url[2] == old or read_host(url[2], url[1].decode().lower()).canonical == new.decode()
+    ):
+        return value[: url.start(2)] + new + value[url.end(2) :]
+    return value

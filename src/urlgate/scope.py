@@ -1,0 +1,66 @@
+"""Reads a request from an ASGI scope, and writes a rewrite back into it."""
+
+from collections.abc import MutableMapping
+from functools import partial
+from typing import Any
+
+from .arrival import Arrival, Rewrite
+from .escapes import readable, to_wire
+from .renaming import HEADERS_WITH_HOST, with_host_renamed
+from .target import join_target
+
+Scope = MutableMapping[str, Any]
+
+
+def scheme_of(scope: Scope) -> str:
+    # daphne's websocket scope has none.
+    return scope.get("scheme") or ("ws" if scope["type"] == "websocket" else "http")
+
+
+def split_root(scope: Scope) -> tuple[str, str]:
+    """The prefix, and the path beneath it. Only some servers put the one before the other."""
+    root, path = scope.get("root_path") or "", scope["path"]
+    if root:
+        for prefix in (root, root.rstrip("/")):
+            if path == prefix or path.startswith(prefix + "/"):
+                return prefix, path[len(prefix) :]
+    return root, path
+
+
+def read_scope(scope: Scope, host: bytes) -> Arrival:
+    prefix, path = split_root(scope)
+    query = to_wire(scope.get("query_string") or b"")
+    raw = scope.get("raw_path")
+    if raw is not None:
+        # Old test clients leave the query on it.
+        raw = join_target(raw.partition(b"?")[0], query)
+    names = partial(header_names, scope)
+    return Arrival(scheme_of(scope), host, to_wire(prefix), to_wire(path), query, raw, names)
+
+
+def header_names(scope: Scope) -> list[str]:
+    return [name.decode("latin-1") for name, _ in scope["headers"]]
+
+
+def write_scope(scope: Scope, arrival: Arrival, rewrite: Rewrite) -> None:
+    """In place: a copy would hide the matched route from outer middleware."""
+    prefix, path = split_root(scope)
+    lead = prefix if prefix and scope["path"] != path else ""
+    if rewrite.prefix is not None:
+        scope["root_path"] = readable(rewrite.prefix)
+        lead = lead and scope["root_path"]
+    scope["path"] = lead + readable(rewrite.path)
+    scope["query_string"] = rewrite.query
+    if arrival.raw is not None:
+        scope["raw_path"] = rewrite.raw_path
+    if rewrite.host is not None:
+        write_host(scope, b"host", arrival.host, rewrite.host)
+
+
+def write_host(scope: Scope, header: bytes, old: bytes, new: bytes) -> None:
+    headers = [
+        (name, with_host_renamed(value, old, new) if name in HEADERS_WITH_HOST else value)
+        for name, value in scope["headers"]
+        if name != header
+    ]
+    scope["headers"] = [(header, new), *headers]

@@ -1,0 +1,121 @@
+"""Normalising and building whole URLs."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from .components import encode_component
+from .errors import RejectedError
+from .escapes import escape_non_ascii, to_text, to_wire
+from .host import canonical_host
+from .iri import escape_rest, escape_userinfo
+from .judge import judge
+from .path import resolve_like_a_browser
+from .policy import Policy, rulebook_of
+from .rulebook import Rulebook
+from .rules import RULES
+from .target import join_target
+
+# As browsers split it, with "\" for "/":                            (URL Standard, section 4.4)
+# [ scheme "://" authority ] path [ "?" query ] [ "#" fragment ]
+_URL = re.compile(
+    rb"(?:((?i:https?|wss?))://([^/\\?#]*+))?([^?#]*+)(?:\?([^#]*+))?(?:#(.*))?", re.DOTALL
+)
+_ESCAPED_PARENT = re.compile(rb"/(?:%2e%2e|%2e\.|\.%2e)(?=/|\Z)", re.IGNORECASE)
+_AT = ord("@")
+
+_UNUSABLE_SEGMENTS = {"": "empty-segment", ".": "dot-segment", "..": "traversal"}
+
+_Value = str | int | float | None
+_Pair = tuple[str, _Value | Iterable[_Value]]
+
+
+def normalize_url(url: str | bytes, policy: Policy | None = None) -> str:
+    """The canonical form of an http(s) or ws(s) URL, or of a target, as a client would send it.
+
+    Raises `RejectedError` on what the policy refuses. Userinfo and fragment are kept.
+    """
+    book = rulebook_of(policy).enforcing
+    match = _URL.fullmatch(to_wire(url).strip())
+    assert match, "every string splits"
+    wire_scheme, host, path, query, fragment = match.groups()
+    tail = "" if fragment is None else "#" + escape_rest(fragment)
+    if wire_scheme is None:
+        return _normal_target(book, "http", None, path, query or b"") + tail
+
+    scheme, path, query = wire_scheme.decode().lower(), path or b"/", query or b""
+    head = f"{scheme}://"
+    if _AT in host:
+        userinfo, _, host = host.rpartition(b"@")
+        head += escape_userinfo(userinfo) + "@"
+    if host and book.fast.admit(host, path, query):
+        return head + (host + join_target(path, query)).decode() + tail
+    canonical = canonical_host(to_text(host), scheme=scheme)
+    return head + canonical + _normal_target(book, scheme, canonical.encode(), path, query) + tail
+
+
+def _normal_target(
+    book: Rulebook, scheme: str, host: bytes | None, path: bytes, query: bytes
+) -> str:
+    path = path.replace(b"\\", b"/")
+    # An escaped ".." is left for the traversal rule to judge.
+    if path[:1] == b"/" and not _ESCAPED_PARENT.search(path):
+        path = resolve_like_a_browser(path)
+    target = escape_non_ascii(join_target(path, query)).replace(b" ", b"%20")
+    result = judge(book, target, host, scheme)
+    if result.outcome == "redirect":
+        # A location keeps the parameters that its own verdict drops.
+        result = judge(book, result.target, host, scheme)
+    if result.outcome == "reject":
+        code = result.first_with("reject")
+        raise RejectedError(code, RULES[code].problem)
+    return result.target.decode()
+
+
+def build_url(
+    base: str,
+    *segments: str | int,
+    query: Mapping[str, _Value | Iterable[_Value]] | Iterable[_Pair] | None = None,
+    fragment: str | None = None,
+) -> str:
+    """Add path segments, parameters and a fragment to `base`, each encoded for its own place.
+
+    A list as a value repeats the name, and None gives the name alone.
+    """
+    if base.lstrip().startswith("//"):
+        raise RejectedError("malformed-target", "the base needs a scheme, or one leading slash")
+    url, has_fragment, base_fragment = normalize_url(base or "/").partition("#")
+    url, _, base_query = url.partition("?")
+    if segments:
+        url = "/".join([url.removesuffix("/"), *map(_encode_segment, segments)])
+    if pairs := [*filter(None, [base_query]), *_encode_pairs(query)]:
+        url += "?" + "&".join(pairs)
+    if fragment is not None:
+        return f"{url}#{encode_component(fragment, 'fragment')}"
+    return url + has_fragment + base_fragment
+
+
+def _encode_segment(segment: object) -> str:
+    text = _as_text(segment)
+    if text in _UNUSABLE_SEGMENTS:
+        raise RejectedError(_UNUSABLE_SEGMENTS[text], f"{text!r} cannot be a path segment")
+    return encode_component(text, "segment")
+
+
+def _encode_pairs(query: Mapping[str, object] | Iterable[_Pair] | None) -> Iterable[str]:
+    if isinstance(query, str | bytes):
+        raise TypeError("query must be a mapping or a list of pairs, not a string")
+    for name, values in query.items() if isinstance(query, Mapping) else query or ():
+        encoded = encode_component(_as_text(name), "query")
+        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+            values = [values]
+        for value in values:
+            if value is None:
+                yield encoded
+            else:
+                yield f"{encoded}={encode_component(_as_text(value), 'query')}"
+
+
+def _as_text(value: object) -> str:
+    if value is None or isinstance(value, bytes):
+        raise TypeError(f"expected text or a number, not {type(value).__name__}")
+    return str(value)

@@ -1,0 +1,10 @@
+import os
+
+from hypothesis import HealthCheck, settings
+
+_COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", derandomize=True, max_examples=500, **_COMMON)
+settings.register_profile(
+    "fuzz", derandomize=False, max_examples=int(os.environ.get("EXAMPLES", 50_000)), **_COMMON
+)
+settings.load_profile("quick")

@@ -1,0 +1,107 @@
+import copy
+import dataclasses
+import pickle
+
+import pytest
+
+from urlgate import Policy, PolicyError, check
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"alowed_hosts": ["a.test"]}, "'alowed_hosts'; did you mean 'allowed_hosts'"),
+        ({"ALLOWED_HOSTS": ["a.test"]}, "did you mean 'allowed_hosts'"),
+        ({"preset": "strcit"}, "preset: .*did you mean 'strict'"),
+        ({"preset": ["strict"]}, "preset: "),
+        ({"rules": {"hex_case": "fix"}}, "rules: .*did you mean 'hex-case'"),
+        ({"rules": {"hex-case": "rejet"}}, "rules.hex-case: .*did you mean 'reject'"),
+        ({"rules": {"backslash": "fix"}}, "cannot take 'fix'; it takes allow, report, reject"),
+        ({"rules": {"too-long": "allow"}}, "cannot take 'allow'"),
+        ({"rules": {"host-spelling": "redirect"}}, "cannot take 'redirect'"),
+        ({"rules": {"enforce": False}}, "is a key, not a rule"),
+        ({"rules": ["traversal"]}, "rules: expected a table"),
+        ({"traversal": "allow"}, "put it under 'rules'"),
+        ({"allowed_hosts": "a.test"}, r"allowed_hosts: .*write \['a.test'\]"),
+        ({"allowed_hosts": []}, "would refuse every request"),
+        ({"allowed_hosts": ["https://a.test"]}, "with no scheme or path"),
+        ({"allowed_hosts": ["*a.test"]}, "is no host"),
+        ({"drop_params": [1]}, "drop_params: expected strings"),
+        ({"signed_params": None}, "signed_params: expected a list"),
+        ({"enforce": "false"}, "enforce: expected true or false"),
+        ({"max_target_length": True}, "max_target_length: expected a whole number"),
+        ({"redirect_status": 303}, "301, 302, 307 or 308"),
+        ({"routes": {"api": {}}}, "did you mean '/api'"),
+        ({"routes": {"/api/*": {}}}, "plain path prefix"),
+        ({"routes": {"/a/..": {}}}, r"'\.\.' segment"),
+        ({"routes": {"/a": {}, "/a/": {}}}, "the same route as '/a'"),
+        ({"routes": {"/a": {"enforec": False}}}, "routes.'/a': .*did you mean 'enforce'"),
+        ({"routes": {"/a": {"max_target_length": 9}}}, "top level only"),
+        ({"routes": {"/a": {"rules": {"traversal": "allow"}}}}, "top level only"),
+    ],
+)
+def test_a_wrong_policy_says_what_to_write(settings, message):
+    with pytest.raises(PolicyError, match=message):
+        Policy(**settings)
+    with pytest.raises(PolicyError, match=message):
+        Policy.from_mapping(settings)
+
+
+def test_a_mapping_is_no_policy():
+    with pytest.raises(PolicyError, match="from_mapping"):
+        check("/", policy={"preset": "strict"})
+
+
+def test_a_policy_is_a_frozen_value():
+    rules = {"semicolon": "reject"}
+    policy = Policy(rules=rules, routes={"/a": {"rules": {"backslash": "allow"}}})
+    rules.clear()
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        policy.enforce = False
+    with pytest.raises(TypeError):
+        policy.rules["semicolon"] = "allow"
+    for twin in copy.deepcopy(policy), pickle.loads(pickle.dumps(policy)):
+        assert (twin, hash(twin)) == (policy, hash(policy))
+        assert check("/;", policy=twin).rule == "semicolon"
+    assert check("/;", policy=dataclasses.replace(policy, enforce=False)).outcome == "pass"
+
+
+TOML = '# Für München\n\nallowed_hosts = ["münchen.de"]\n[routes."/a"]\nenforce = false\n'
+EXPECTED = Policy(allowed_hosts=["münchen.de"], routes={"/a": {"enforce": False}})
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
+    (tmp_path / "p.toml").write_bytes(TOML.replace("\n", newline).encode(encoding))
+    assert Policy.from_toml(tmp_path / "p.toml") == EXPECTED
+
+
+def test_a_legacy_encoding_is_harmless_in_a_comment(tmp_path):
+    (tmp_path / "p.toml").write_bytes('# Für\npreset = "cache"'.encode("cp1252"))
+    assert Policy.from_toml(tmp_path / "p.toml") == Policy(preset="cache")
+
+
+def test_pyproject(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[project]\n[tool.urlgate]\npreset = "strict"')
+    assert Policy.from_toml(str(tmp_path / "pyproject.toml")) == Policy(preset="strict")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("pyproject.toml", b"[project]", r"no \[tool.urlgate\]"),
+        ("p.toml", b"\npreset = strict", "not valid TOML.*line 2"),
+        ("p.toml", b"prest = 'strict'", "p.toml: .*did you mean 'preset'"),
+        ("p.toml", TOML.encode("cp1252"), "save the file as UTF-8"),
+        ("p.toml", TOML.encode("utf-16")[:-1], "damaged"),
+        ("p.toml", None, "cannot read"),
+    ],
+)
+def test_a_bad_file_names_its_fault(tmp_path, name, content, message):
+    if content:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(PolicyError, match=message):
+        Policy.from_toml(tmp_path / name)

@@ -1,0 +1,162 @@
+import re
+import unicodedata
+from urllib.parse import unquote_to_bytes
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from tests.support.needs import wpt_cases
+from tests.support.strategies import enforcing, fragments, hosts, targets
+from urlgate import (
+    Policy,
+    RejectedError,
+    build_url,
+    canonical_host,
+    check,
+    decode_once,
+    display_host,
+    encode_component,
+    iri_to_uri,
+    normalize_url,
+    uri_to_iri,
+)
+
+IRI = "https://münchen.de/wiki/München?q=中文#섹션"
+URI = "https://xn--mnchen-3ya.de/wiki/M%C3%BCnchen?q=%E4%B8%AD%E6%96%87#%EC%84%B9%EC%85%98"
+CACHE = Policy(preset="cache")
+
+KNOWN_VALUES = [
+    (lambda: encode_component("cafe\u0301", "segment"), "caf%C3%A9"),
+    (lambda: encode_component("e\u0301", "query", nfc=False), "e%CC%81"),
+    (lambda: encode_component("✓ done", "path"), "%E2%9C%93%20done"),
+    (lambda: encode_component("unicode ✓", "form"), "unicode+%E2%9C%93"),
+    (lambda: encode_component("a+b", "query"), "a%2Bb"),
+    (lambda: encode_component("!'()*", "query"), "%21%27%28%29%2A"),
+    (lambda: encode_component("/?;:@+%#", "segment"), "%2F%3F%3B:@+%25%23"),
+    (lambda: encode_component("/?;:@+%#", "path"), "/%3F%3B:@+%25%23"),
+    (lambda: encode_component("/?;:@+%#", "fragment"), "/?;:@+%25%23"),
+    (lambda: decode_once("a+%2520"), "a+%20"),
+    (lambda: decode_once("a+%2B", form=True), "a +"),
+    (lambda: iri_to_uri(IRI), URI),
+    (lambda: uri_to_iri(URI), IRI),
+    (lambda: iri_to_uri("//ü@[::1]:81/a b%2f%?[]#x#"), "//%C3%BC@[::1]:81/a%20b%2f%25?%5B%5D#x%23"),
+    (lambda: iri_to_uri("mailto:é@a.test"), "mailto:%C3%A9@a.test"),
+    (lambda: uri_to_iri("/%2F%25%20%C2%A0%E2%80%AE%FF%C3%A9%41"), "/%2F%25%20%C2%A0%E2%80%AE%FFéA"),
+    (lambda: uri_to_iri("http://xn--pple-43d.com/%EF%BC%8F"), "http://xn--pple-43d.com/%EF%BC%8F"),
+    (lambda: display_host("XN--mnchen-3ya.xn--pple-43d.de:81"), "münchen.xn--pple-43d.de:81"),
+    (lambda: display_host("xn--admin-.xn--a.test"), "xn--admin-.xn--a.test"),
+    (lambda: canonical_host("A.test.:0443", scheme="wss"), "a.test"),
+    (lambda: canonical_host("ⓐ.test:80"), "a.test:80"),
+    (lambda: normalize_url(f" {IRI}\n"), URI),
+    (lambda: normalize_url("WS://u:P@A.test:80/a/./b/../c//d?#"), "ws://u:P@a.test/a/c/d#"),
+    (lambda: normalize_url("http://a.test\\@b.test/"), "http://a.test/@b.test/"),
+    (lambda: normalize_url("http://a.test"), "http://a.test/"),
+    (lambda: normalize_url("//p?utm_id=1&b=2&a=1", CACHE), "/p?a=1&b=2"),
+    (lambda: normalize_url("/%61", Policy(enforce=False, allowed_hosts=["a.test"])), "/a"),
+    (lambda: build_url("https://A.test/v1/", "a/b", 7), "https://a.test/v1/a%2Fb/7"),
+    (lambda: build_url("/s?x=1#old", query={"q": "a+b c"}), "/s?x=1&q=a%2Bb%20c#old"),
+    (
+        lambda: build_url("/", query=[("a", [1, 2]), ("b", None)], fragment="é"),
+        "/?a=1&a=2&b#%C3%A9",
+    ),
+]
+
+
+@pytest.mark.parametrize(("call", "expected"), KNOWN_VALUES)
+def test_known_value(call, expected):
+    assert call() == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "rule"),
+    [
+        (lambda: encode_component("\ud800", "query"), "bad-utf8"),
+        (lambda: encode_component("a" + "\u0301" * 31, "query"), "non-nfc"),
+        (lambda: decode_once("100%"), "bad-escape"),
+        (lambda: decode_once("%FF"), "bad-utf8"),
+        (lambda: iri_to_uri("http://a b/"), "host-invalid"),
+        (lambda: display_host("a..b"), "host-invalid"),
+        (lambda: normalize_url("ftp://a.test/"), "malformed-target"),
+        (lambda: normalize_url("http:///x"), "host-invalid"),
+        (lambda: normalize_url("/a/%2e%2e/../b"), "traversal"),
+        (
+            lambda: normalize_url("http://b.test", Policy(allowed_hosts=["a.test"])),
+            "host-not-allowed",
+        ),
+        (lambda: build_url("/", ""), "empty-segment"),
+        (lambda: build_url("/", "."), "dot-segment"),
+        (lambda: build_url("/", ".."), "traversal"),
+        (lambda: build_url("//cdn.test", "a"), "malformed-target"),
+    ],
+)
+def test_refusal(call, rule):
+    with pytest.raises(RejectedError) as refusal:
+        call()
+    assert refusal.value.rule == rule
+
+
+texts = st.text(max_size=12) | fragments.map(lambda wire: wire.decode(errors="ignore"))
+SPELLINGS = {"raw-character", "hex-case", "needless-escape", "non-nfc", "reserved-escape"}
+
+
+def spelling_faults(target, policy=CACHE):
+    return SPELLINGS & {finding.rule for finding in check(target, policy=policy).findings}
+
+
+@given(texts, st.sampled_from(["query", "form", "segment", "path", "fragment"]))
+def test_an_encoded_component_decodes_once_and_needs_no_fix(text, component):
+    encoded = encode_component(text, component)
+    assert decode_once(encoded, form=component == "form") == unicodedata.normalize("NFC", text)
+    lead = "/" if component in ("segment", "path") else "/?q="
+    is_strict_form = component not in ("form", "fragment")
+    assert not spelling_faults(lead + encoded, CACHE if is_strict_form else None)
+
+
+@given(texts, texts, texts)
+def test_a_built_url_decodes_once_and_needs_no_fix(segment, name, value):
+    assume(segment not in ("", ".", ".."))
+    url = build_url("/base", segment, query={name: value})
+    pieces = re.fullmatch(r"/base/([^/?#]+)\?([^=&#]*)=([^=&#]*)", url).groups()
+    assert [decode_once(piece) for piece in pieces] == [
+        unicodedata.normalize("NFC", text) for text in (segment, name, value)
+    ]
+    assert not spelling_faults(url)
+
+
+def normalized(url, policy=None):
+    try:
+        return normalize_url(url, policy)
+    except RejectedError:
+        return None
+
+
+@given(st.just(b"") | hosts.map(lambda host: b"https://" + host), targets, enforcing)
+def test_normalize_url_is_idempotent(origin, target, policy):
+    if once := normalized(origin + target, policy):
+        assert normalize_url(once, policy) == once
+
+
+@given(hosts, targets | texts.map(lambda text: b"/" + text.encode()), texts)
+def test_a_canonical_url_comes_back_from_its_iri(host, target, fragment):
+    if url := normalized(b"https://" + host + target.partition(b"#")[0]):
+        assume("sig=" not in url)
+        url += "#" + encode_component(fragment, "fragment")
+        assert iri_to_uri(uri_to_iri(url)) == url
+
+
+def test_normalize_url_agrees_with_browsers():
+    """Or it refuses, or differs in one of the ways that docs/api.md lists."""
+    agreed = 0
+    for case in wpt_cases("urltestdata.json"):
+        if re.match(r"\s*https?://", case["input"], re.I) and (url := normalized(case["input"])):
+            if case.get("failure"):
+                pytest.fail(f"browsers refuse {case['input']!r}")
+            host, port, path = re.match(
+                r"https?://(?:[^/]*@)?(\[.*?\]|[^:/]*):?(\d*)([^?#]*)", url
+            ).groups()
+            assert (host, port) == (case["hostname"].removesuffix("."), case["port"])
+            browsers = unicodedata.normalize("NFC", unquote_to_bytes(case["pathname"]).decode())
+            assert unquote_to_bytes(path).decode() == re.sub(r"(?<!http:)//+", "/", browsers)
+            agreed += 1
+    assert agreed > 100

@@ -1,0 +1,88 @@
+import dataclasses
+
+import pytest
+
+from urlgate import Policy, check
+from urlgate.rules import RULES
+
+REPORT_ONLY = Policy(enforce=False)
+
+
+def test_the_fields_of_a_rewrite():
+    verdict = check("/caf%65%cc%81/a%2Fb?q=%7e", "MÜNCHEN.de:443", scheme="https")
+    assert verdict.url == "https://xn--mnchen-3ya.de/caf%C3%A9/a%2Fb?q=~"
+    assert (verdict.path, verdict.segments) == ("/café/a/b", ("café", "a/b"))
+    assert (verdict.status, verdict.rule, verdict.location) == (None, None, None)
+
+
+def test_a_refusal_hands_on_nothing():
+    verdict = check("/../a%00", "a.test")
+    assert (verdict.status, verdict.rule, verdict.original) == (400, "traversal", b"/../a%00")
+    assert not any([verdict.host, verdict.target, verdict.url, verdict.path, verdict.segments])
+    assert [finding.rule for finding in verdict.findings] == ["traversal", "control-character"]
+
+
+def test_a_redirect_describes_its_destination():
+    verdict = check("/a//b", "A.test", policy=Policy(redirect_status=301))
+    assert (verdict.status, verdict.location, verdict.url) == (301, "/a/b", "http://a.test/a/b")
+
+
+def test_a_verdict_is_frozen_and_has_no_truth():
+    with pytest.raises(TypeError, match="outcome"):
+        bool(check("/"))
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        check("/..").outcome = "pass"
+
+
+def test_a_lone_surrogate_is_bad_utf8():
+    assert check("/\ud800").rule == "bad-utf8"
+    assert check("/", "\udcff.test").rule == "host-invalid"
+
+
+def test_a_megabyte_is_refused():
+    assert check("/" + "%25" * 350_000).status == 414
+    assert check("/", "é" * 1_000_000).rule == "host-invalid"
+    assert check("/" + "\u0301" * 500_000, policy=REPORT_ONLY).enforced_outcome == "reject"
+
+
+@pytest.mark.parametrize(
+    ("target", "rule", "points_at"),
+    [
+        ("/caf%C3%A9/%252e%252e/x", "traversal", "%252e%252e/x"),
+        ("http://a.test/é/../x", "traversal", "../x"),
+        ("/%E2%84%AA%00", "control-character", "%00"),
+        ("/?a=\n", "control-character", "\n"),
+        ("/%41%zz", "bad-escape", "%zz"),
+        ("/%C3%A9%FF", "bad-utf8", "%FF"),
+        ("/%20%25252F", "double-encoded-delimiter", "%25252F"),
+        ("/a//b", "empty-segment", "/b"),
+        ("/a#b", "malformed-target", "#b"),
+        ("/?a=%26&b=..%252F", "query-hidden-traversal", "..%252F"),
+        ("/%C3%A9?x=%C3%a9", "hex-case", "%a9"),
+        ("/%c3%a9%41", "needless-escape", "%41"),
+        ("/cafe%CC%81", "non-nfc", "e%CC%81"),
+        ("/?w=1%&x", "raw-character", "%&x"),
+        ("/?a=1&utm_id=2&u=3", "dropped-param", "utm_id=2&u=3"),
+    ],
+)
+def test_a_finding_points_at_its_fault(target, rule, points_at):
+    verdict = check(target, policy=Policy(preset="cache"))
+    offset = next(finding.offset for finding in verdict.findings if finding.rule == rule)
+    assert verdict.original[offset:] == points_at.encode()
+
+
+def test_a_finding_on_the_host_has_no_offset():
+    assert [finding.offset for finding in check("/", "A.test").findings] == [None]
+
+
+def test_report_only_keys_never_collide():
+    requests = [("/x", "a.test"), ("t/x", "a.tes"), ("http://a.test/x", None), ("/", "a.test/x")]
+    requests += [("/x/", "a.test"), ("/x?é", "a.test"), ("/x?%C3%A9", "a.test"), ("/x", "A.test")]
+    assert len({check(*request, policy=REPORT_ONLY).url for request in requests}) == len(requests)
+
+
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+def test_each_rule_fires_on_its_own_example(rule):
+    hosts = ["shop.test"] if rule.code == "host-not-allowed" else None
+    policy = Policy(preset="cache", rules={rule.code: "reject"}, allowed_hosts=hosts)
+    assert check(rule.example, policy=policy).rule == rule.code
