@@ -1,0 +1,72 @@
+"""System checks. Their ids are stable."""
+
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.core import checks
+from django.utils.module_loading import import_string
+
+from urlgate import PolicyError, RejectedError, domain_to_ascii
+
+from .conf import load_gate
+from .middleware import UrlGateMiddleware
+
+# Django asks for these to come first, and neither serves anything by the request's path.
+_MAY_COME_FIRST = (
+    "django.middleware.cache.UpdateCacheMiddleware",
+    "django.middleware.security.SecurityMiddleware",
+)
+
+
+@checks.register(checks.Tags.security)
+def check_setting(**kwargs: Any) -> list[checks.CheckMessage]:
+    try:
+        load_gate()
+    except PolicyError as error:
+        return [checks.Error(str(error), id="urlgate.E001")]
+    return []
+
+
+@checks.register(checks.Tags.security)
+def check_place(**kwargs: Any) -> list[checks.CheckMessage]:
+    hint = 'Put "urlgate_django.UrlGateMiddleware" first in MIDDLEWARE.'
+    ahead = []
+    for name in settings.MIDDLEWARE or ():
+        if _is_urlgate(name):
+            break
+        if name not in _MAY_COME_FIRST:
+            ahead.append(name)
+    else:
+        return [checks.Warning("urlgate is not in MIDDLEWARE.", hint=hint, id="urlgate.W003")]
+    if not ahead:
+        return []
+    problem = f"Requests reach {', '.join(ahead)} before urlgate has checked them."
+    return [checks.Warning(problem, hint=hint, id="urlgate.W001")]
+
+
+@checks.register(checks.Tags.security)
+def check_allowed_hosts(**kwargs: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Warning(
+            f"{name!r} in ALLOWED_HOSTS never matches, since requests name it in Punycode.",
+            hint=_punycode_hint(name),
+            id="urlgate.W002",
+        )
+        for name in settings.ALLOWED_HOSTS
+        if isinstance(name, str) and not name.isascii()
+    ]
+
+
+def _punycode_hint(name: str) -> str:
+    try:
+        return f"Write {domain_to_ascii(name)!r}."
+    except RejectedError as error:
+        return f"It is no valid name: {error.args[1]}."
+
+
+def _is_urlgate(dotted_path: str) -> bool:
+    with suppress(ImportError):
+        middleware = import_string(dotted_path)
+        return isinstance(middleware, type) and issubclass(middleware, UrlGateMiddleware)
+    return False

@@ -1,0 +1,38 @@
+"""Keeps the escapes that `get_full_path` would lose.
+
+Django escapes the decoded path again, so `/a%2Fb` comes out as `/a/b`. The page cache's key,
+APPEND_SLASH and the login redirect are all built on that.
+"""
+
+import re
+
+from django.http import HttpRequest
+from django.utils.encoding import iri_to_uri
+
+from urlgate.escapes import to_wire
+from urlgate.judgement import Judgement
+from urlgate.prefix import respell
+from urlgate.target import join_target
+
+# What a cache key tells apart and Django does not: "/" from %2F, "+" from %2B, ";" from %3B.
+_LOST = re.compile(rb"%2[BbFf]|;")
+
+
+def keep_escapes(request: HttpRequest, judgement: Judgement) -> None:
+    if not (judgement.rules.enforce and _LOST.search(judgement.path)):
+        return
+
+    def spell(path: str, force_append_slash: bool) -> str:
+        raw = respell(to_wire(path), judgement.path)
+        if force_append_slash and not path.endswith("/"):
+            raw += b"/"
+        query = iri_to_uri(request.META.get("QUERY_STRING", ""))
+        return join_target(raw, query.encode()).decode()
+
+    def get_full_path(force_append_slash: bool = False) -> str:
+        return spell(request.path, force_append_slash)
+
+    def get_full_path_info(force_append_slash: bool = False) -> str:
+        return spell(request.path_info, force_append_slash)
+
+    request.__dict__.update(get_full_path=get_full_path, get_full_path_info=get_full_path_info)

@@ -1,0 +1,9 @@
+"""urlgate for Starlette and FastAPI."""
+
+from urlgate.extras import require
+
+require("starlette")
+
+from .middleware import UrlGateMiddleware, get_verdict
+
+__all__ = ["UrlGateMiddleware", "get_verdict"]

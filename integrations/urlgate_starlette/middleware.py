@@ -1,0 +1,40 @@
+"""The ASGI middleware, with Starlette's requests for its hooks."""
+
+from functools import partial
+
+from starlette.requests import HTTPConnection, Request
+from starlette.types import Scope
+
+from urlgate import Verdict, asgi
+from urlgate.amendments import Amendment, has_fragile_escapes, mend_slash_redirect
+from urlgate.escapes import to_wire
+from urlgate.judgement import Judgement
+from urlgate.prefix import respell
+
+
+def get_verdict(request: HTTPConnection) -> Verdict:
+    """The verdict on a request or websocket; also a FastAPI dependency.
+
+    Raises `RuntimeError` if the middleware did not run.
+    """
+    return asgi.get_verdict(request.scope)
+
+
+class UrlGateMiddleware(asgi.UrlGateMiddleware):
+    """Normalises or refuses each request and websocket before the router sees it.
+
+    Both hooks take a `Request` (an `HTTPConnection` for a websocket) and the verdict, and may be
+    async. `on_reject` may return a `Response`.
+    """
+
+    def _request(self, scope: Scope) -> HTTPConnection:
+        # With no `receive`, a hook cannot use up the app's body.
+        return Request(scope) if scope["type"] == "http" else HTTPConnection(scope)
+
+    def _amendments(self, scope: Scope, judgement: Judgement) -> list[Amendment]:
+        amendments = super()._amendments(scope, judgement)
+        if has_fragile_escapes(judgement):
+            # Starlette redirects within `path`, which may lack the prefix.
+            raw_path = respell(to_wire(scope["path"]), judgement.path)
+            amendments.append(partial(mend_slash_redirect, raw_path, judgement.query))
+        return amendments

@@ -1,0 +1,10 @@
+"""urlgate for Werkzeug and Flask."""
+
+from urlgate.extras import require
+
+require("werkzeug")
+
+from .extension import UrlGate
+from .middleware import UrlGateMiddleware, get_verdict
+
+__all__ = ["UrlGate", "UrlGateMiddleware", "get_verdict"]

@@ -1,0 +1,72 @@
+"""The Flask extension."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from werkzeug.middleware.proxy_fix import ProxyFix
+from werkzeug.wrappers import Request
+
+from urlgate import PolicyError, Verdict
+from urlgate.framework_setting import read_setting
+from urlgate.gate import Hook
+
+from .middleware import UrlGateMiddleware
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+_MAX_WRAPPERS = 50
+
+
+class UrlGate:
+    """Wraps `app.wsgi_app`, with the policy's keys and the hooks from `app.config["URLGATE"]`."""
+
+    def __init__(self, app: "Flask | None" = None) -> None:
+        if app is not None:
+            self.init_app(app)
+
+    def init_app(self, app: "Flask") -> None:
+        try:
+            policy, hooks = read_setting(app.config.get("URLGATE", {}))
+        except PolicyError as error:
+            raise PolicyError(f'app.config["URLGATE"]: {error}') from None
+        if _holds_proxy_fix(app.wsgi_app):
+            warnings.warn(
+                "app.wsgi_app is already wrapped in ProxyFix, so urlgate cannot see the forwarded "
+                "host and prefix: set up UrlGate first, then ProxyFix",
+                stacklevel=2,
+            )
+        wrappers = {"on_verdict": _as_observer, "on_reject": _as_view}
+        hooks = {name: wrappers[name](app, hook) for name, hook in hooks.items()}
+        middleware = UrlGateMiddleware(app.wsgi_app, policy, **hooks)
+        app.wsgi_app = middleware  # type: ignore[method-assign]
+        app.extensions["urlgate"] = self
+
+
+def _as_observer(app: "Flask", hook: Hook) -> Hook:
+    """Only an app context: a request context would run the request's teardown twice."""
+
+    def call(request: Request, verdict: Verdict) -> None:
+        with app.app_context():
+            app.ensure_sync(hook)(request, verdict)
+
+    return call
+
+
+def _as_view(app: "Flask", hook: Hook) -> Hook:
+    """So that `on_reject` can render a template, and return whatever a view can."""
+
+    def call(request: Request, verdict: Verdict) -> Any:
+        with app.request_context(request.environ) as context:
+            result = app.ensure_sync(hook)(context.request, verdict)
+            return None if result is None else app.make_response(result)
+
+    return call
+
+
+def _holds_proxy_fix(app: object) -> bool:
+    for _ in range(_MAX_WRAPPERS):
+        if isinstance(app, ProxyFix):
+            return True
+        app = getattr(app, "app", None)
+    return False

@@ -1,0 +1,151 @@
+"""What is particular to each framework."""
+
+from contextlib import asynccontextmanager
+from typing import Annotated
+
+import django.test
+import fastapi
+import flask
+import pytest
+from asgiref.sync import async_to_sync, iscoroutinefunction
+from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
+from django.http import HttpResponse
+from starlette.testclient import TestClient, WebSocketDenialResponse
+from werkzeug.middleware.proxy_fix import ProxyFix
+
+import urlgate_django
+import urlgate_starlette
+import urlgate_werkzeug
+from urlgate import PolicyError, Verdict
+
+OURS = "urlgate_django.UrlGateMiddleware"
+COMMON = "django.middleware.common.CommonMiddleware"
+
+
+def test_fastapi():
+    events = []
+
+    @asynccontextmanager
+    async def lifespan(app):
+        events.append("started")
+        yield
+
+    app = fastapi.FastAPI(lifespan=lifespan)
+    app.add_middleware(
+        urlgate_starlette.UrlGateMiddleware, on_reject=lambda *_: fastapi.Response(b"no", 418)
+    )
+    verdict_of_request = Annotated[Verdict, fastapi.Depends(urlgate_starlette.get_verdict)]
+
+    @app.get("/{name}")
+    def page(verdict: verdict_of_request):
+        return verdict.url
+
+    @app.websocket("/{name}")
+    async def socket(websocket: fastapi.WebSocket, verdict: verdict_of_request):
+        await websocket.accept()
+        await websocket.send_text(verdict.url)
+        await websocket.close()
+
+    async def metrics(scope, receive, send):
+        await app(scope, receive, send)
+        if scope["type"] == "http":
+            events.append(scope["route"].path)
+
+    with TestClient(metrics) as client:
+        assert client.get("/e%CC%81").json() == "http://testserver/%C3%A9"
+        with client.websocket_connect("/e%CC%81") as websocket:
+            assert websocket.receive_text() == "ws://testserver/%C3%A9"
+        with pytest.raises(WebSocketDenialResponse) as denial, client.websocket_connect("/%00"):
+            pass
+    assert denial.value.status_code == 418
+    assert events == ["started", "/{name}"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, {}),
+        ({"MIDDLEWARE": ["django.middleware.security.SecurityMiddleware", OURS, COMMON]}, {}),
+        ({"URLGATE": {"prest": "cache"}}, {"urlgate.E001": "did you mean 'preset'"}),
+        ({"URLGATE": {"on_rejct": None}}, {"urlgate.E001": "did you mean 'on_reject'"}),
+        ({"URLGATE": {"on_reject": "no.such.hook"}}, {"urlgate.E001": "cannot import"}),
+        ({"URLGATE": "strict"}, {"urlgate.E001": "expected a dict"}),
+        ({"MIDDLEWARE": [COMMON, OURS]}, {"urlgate.W001": "CommonMiddleware"}),
+        ({"ALLOWED_HOSTS": [".münchen.de"]}, {"urlgate.W002": "'.xn--mnchen-3ya.de'"}),
+        ({"MIDDLEWARE": [COMMON]}, {"urlgate.W003": "not in MIDDLEWARE"}),
+    ],
+)
+def test_djangos_system_checks(settings, expected):
+    with django.test.override_settings(**settings):
+        found = {message.id: str(message) for message in checks.run_checks(tags=["security"])}
+    assert found.keys() == expected.keys()
+    assert all(text in found[check_id] for check_id, text in expected.items())
+
+
+def test_a_bad_django_setting_fails_at_start_up():
+    with django.test.override_settings(URLGATE={"prest": "cache"}):
+        for caught in PolicyError, ImproperlyConfigured:
+            with pytest.raises(caught, match=r"settings\.URLGATE: .*did you mean 'preset'"):
+                urlgate_django.UrlGateMiddleware(HttpResponse)
+
+
+def teapot(request, verdict):
+    return HttpResponse(status=418)
+
+
+def test_override_settings_reaches_a_client_that_is_in_use():
+    client = django.test.Client()
+    assert client.get("/a;b").status_code == 200
+    with django.test.override_settings(
+        URLGATE={"preset": "strict", "on_reject": f"{__name__}.teapot"}
+    ):
+        assert client.get("/a;b").status_code == 418
+    assert client.get("/a;b").status_code == 200
+
+
+def test_django_is_natively_sync_and_async():
+    async def view(request):
+        return HttpResponse()
+
+    assert iscoroutinefunction(urlgate_django.UrlGateMiddleware(view))
+    assert not iscoroutinefunction(urlgate_django.UrlGateMiddleware(HttpResponse))
+
+
+def test_what_django_had_cached_is_dropped():
+    request = django.test.RequestFactory().get("/e%CC%81?q=e%CC%81", HTTP_HOST="A.test")
+    assert (request.GET["q"], request.headers["Host"]) == ("e\u0301", "A.test")
+    assert request.build_absolute_uri("/") == "http://A.test/"
+    with pytest.raises(RuntimeError, match="did not run"):
+        urlgate_django.get_verdict(request)
+    urlgate_django.UrlGateMiddleware(lambda request: HttpResponse())(request)
+    assert (request.GET["q"], request.headers["Host"]) == ("é", "a.test")
+    assert request.build_absolute_uri() == "http://a.test/%C3%A9?q=%C3%A9"
+
+
+def test_a_host_set_on_djangos_async_client_is_the_host():
+    async def get():
+        return await django.test.AsyncClient().get("/x", headers={"host": "a.test"})
+
+    with django.test.override_settings(URLGATE={"allowed_hosts": ["a.test"]}):
+        assert async_to_sync(get)().json()["key"] == "http://a.test/x"
+
+
+def test_flasks_on_reject_is_like_a_view():
+    app = flask.Flask(__name__)
+    app.config["URLGATE"] = {
+        "on_reject": lambda request, v: (flask.jsonify([flask.request.method, v.rule]), 403)
+    }
+    urlgate_werkzeug.UrlGate().init_app(app)
+    response = app.test_client().get("/%00")
+    assert (response.status_code, response.json) == (403, ["GET", "control-character"])
+
+
+def test_flask_fails_at_start_up_and_warns_outside_proxy_fix():
+    app = flask.Flask(__name__)
+    app.wsgi_app = ProxyFix(app.wsgi_app)
+    with pytest.warns(UserWarning, match="ProxyFix"):
+        urlgate_werkzeug.UrlGate(app)
+    app.config["URLGATE"] = {"rules": {"travesal": "allow"}}
+    with pytest.raises(PolicyError, match="did you mean 'traversal'"):
+        urlgate_werkzeug.UrlGate(app)

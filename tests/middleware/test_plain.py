@@ -1,0 +1,186 @@
+"""`urlgate.asgi` and `urlgate.wsgi`, called as servers and outer middleware call them."""
+
+import asyncio
+import logging
+from unittest import mock
+from wsgiref.validate import validator
+
+import pytest
+import werkzeug.test
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.strategies import enforcing, fragments, hosts, report_only, wild_targets
+from urlgate import Policy, PolicyError, asgi, check, wsgi
+from urlgate.escapes import decode, readable
+
+
+def call_asgi(raw=b"/", policy=None, host=b"a.test", middleware=None, **overrides):
+    """Returns the status, and the scope as the app got it."""
+    raw_path, _, query = raw.partition(b"?")
+    scope = {
+        "type": "http",
+        "method": "GET",
+        "path": readable(decode(raw_path)),
+        "raw_path": raw_path,
+        "query_string": query,
+        "headers": [(b"host", host)],
+        **overrides,
+    }
+    sent = []
+
+    async def send(message):
+        sent.append(message)
+
+    middleware = middleware or asgi.UrlGateMiddleware(asgi_app, policy)
+    with pytest.raises(StopIteration):
+        middleware(scope=scope, receive=None, send=send).send(None)
+    return sent[0]["status"], scope
+
+
+async def asgi_app(scope, receive, send):
+    await send({"type": "http.response.start", "status": 200})
+
+
+def wsgi_app(environ, start_response):
+    start_response("200 OK", [("Content-Type", "text/plain")])
+    return [b"ok"]
+
+
+def call_wsgi(raw=b"/", policy=None, host=b"a.test", **overrides):
+    raw_path, _, query = raw.partition(b"?")
+    wire = {"RAW_URI": raw, "PATH_INFO": decode(raw_path), "QUERY_STRING": query, "HTTP_HOST": host}
+    environ = {key: value.decode("latin-1") for key, value in wire.items()} | overrides
+    start_response = mock.Mock()
+    wsgi.UrlGateMiddleware(wsgi_app, policy)(environ, start_response)
+    return int(start_response.call_args[0][0][:3]), environ
+
+
+@given(wild_targets, hosts, enforcing | report_only)
+def test_both_adapters_do_what_check_says(target, host, policy):
+    if b"?" not in target.removesuffix(b"?"):
+        target = target.removesuffix(b"?")
+    expected = check(target, host, policy=policy)
+    for call, module in (call_asgi, asgi), (call_wsgi, wsgi):
+        status, request = call(target, policy, host)
+        assert (status, module.get_verdict(request)) == (expected.status or 200, expected)
+    if expected.outcome == "rewrite":
+        assert request["RAW_URI"] == expected.target
+        assert readable(request["PATH_INFO"].encode("latin-1")) == expected.path
+
+
+@given(wild_targets, fragments, fragments, st.booleans(), enforcing | report_only)
+def test_nothing_that_a_server_could_pass_raises(target, prefix, path, has_raw, policy):
+    raw_path = target.partition(b"?")[0] if has_raw else None
+    status, scope = call_asgi(
+        target, policy, root_path=readable(prefix), path="/" + readable(path), raw_path=raw_path
+    )
+    assert status == (asgi.get_verdict(scope).status or 200)
+    if status == 200 and policy.enforce and "traversal" not in policy.rules:
+        assert "/../" not in scope["path"]
+
+
+def test_an_outer_rewrite_is_judged_and_not_undone():
+    status, scope = call_asgi(b"/en/a%2fb/e%cc%81?q=%7e", path="/v2/a/b/e\u0301")
+    assert (status, scope["path"], scope["query_string"]) == (200, "/v2/a/b/é", b"q=~")
+    assert asgi.get_verdict(scope).url == "http://a.test/v2/a%2Fb/%C3%A9?q=~"
+    assert call_asgi(b"/harmless", path="/../etc")[0] == 400
+    assert call_asgi(b"/%252e%252e/x", path="/harmless")[0] == 400
+
+
+def test_a_client_is_never_sent_to_an_inner_path():
+    status, scope = call_asgi(b"/old", path="/inner//new")
+    assert (status, scope["path"]) == (200, "/inner/new")
+
+
+def test_an_outer_rewrite_of_the_query_stands():
+    status, environ = call_wsgi(b"/a?token=x", QUERY_STRING="user=%7e")
+    assert (status, environ["QUERY_STRING"]) == (200, "user=~")
+    assert call_wsgi(b"/a?x", QUERY_STRING="x=%00")[0] == 400
+
+
+def test_an_app_that_routes_on_the_raw_path_keeps_it():
+    status, scope = call_asgi(b"/a%2fb%3F", path="/a%2fb%3F")
+    assert (status, scope["path"]) == (200, "/a%2Fb%3F")
+
+
+def test_a_prefix_is_composed_too():
+    _, environ = call_wsgi(b"/e%CC%81/x", SCRIPT_NAME="/e\xcc\x81", PATH_INFO="/x")
+    assert (environ["SCRIPT_NAME"], environ["PATH_INFO"]) == ("/\xc3\xa9", "/x")
+
+
+def test_headers_that_name_the_host_follow_it():
+    _, environ = call_wsgi(
+        host=b"A.test.",
+        SERVER_NAME="A.test.",
+        HTTP_ORIGIN="https://other.test",
+        HTTP_REFERER="https://a.test./form",
+    )
+    assert environ["HTTP_HOST"] == environ["SERVER_NAME"] == "a.test"
+    assert environ["HTTP_REFERER"] == "https://a.test/form"
+    assert environ["HTTP_ORIGIN"] == "https://other.test"
+
+
+def test_signed_headers_are_the_routes_own():
+    policy = Policy(routes={"/hook": {"signed_headers": ["X-Token"]}})
+    assert call_wsgi(b"/hook?%7e", policy, HTTP_X_TOKEN="1")[1]["QUERY_STRING"] == "%7e"
+    assert call_wsgi(b"/other?%7e", policy, HTTP_X_TOKEN="1")[1]["QUERY_STRING"] == "~"
+
+
+def test_lifespan_passes():
+    app, scope = mock.AsyncMock(), {"type": "lifespan"}
+    asyncio.run(asgi.UrlGateMiddleware(app)(scope, "receive", "send"))
+    app.assert_awaited_once_with({"type": "lifespan"}, "receive", "send")
+
+
+@pytest.mark.parametrize("target", ["/a", "/%61", "/a//b", "/a%00"])
+def test_it_is_valid_wsgi(target):
+    client = werkzeug.test.Client(validator(wsgi.UrlGateMiddleware(wsgi_app)))
+    with client.get(target) as response:
+        assert response.status_code == (check(target).status or 200)
+
+
+@pytest.mark.parametrize("module", [asgi, wsgi])
+def test_mistakes_show_at_once(module):
+    with pytest.raises(RuntimeError, match="did not run"):
+        module.get_verdict({})
+    with pytest.raises(PolicyError, match="expected a Policy"):
+        module.UrlGateMiddleware(None, {"preset": "strict"})
+    with pytest.raises(PolicyError, match="on_reject: expected a function"):
+        module.UrlGateMiddleware(None, on_reject="a.b")
+
+
+def test_log_levels(caplog):
+    caplog.set_level(logging.DEBUG, "urlgate")
+    for target in (b"/a", b"/%61", b"/a%2Fb", b"/a//b", b"/../a"):
+        call_asgi(target)
+    assert [
+        (record.levelname, record.message.split(" method")[0]) for record in caplog.records
+    ] == [
+        ("DEBUG", "fixed rule=needless-escape"),
+        ("INFO", "reported rule=encoded-slash"),
+        ("INFO", "redirected rule=empty-segment"),
+        ("WARNING", "refused rule=traversal"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "target", [b"/\r\n\x1b[2J\xff" * 900 + b"?k=secret", b"http://u:secret@b.test/#secret"]
+)
+def test_a_log_line_is_short_ascii_with_no_secret(caplog, target):
+    call_asgi(target, host=b"\n\xff" * 9000)
+    (line,) = caplog.messages
+    assert line.isascii() and line.isprintable() and len(line) < 500
+    assert "secret" not in line
+
+
+def test_the_log_keeps_to_its_rate_and_counts_the_rest(caplog):
+    middleware = asgi.UrlGateMiddleware(asgi_app)
+    with mock.patch("urlgate.log.monotonic", return_value=100.0) as clock:
+        for target in [b"/../a"] * 25 + [b"/%00"]:
+            call_asgi(target, middleware=middleware)
+        assert len(caplog.messages) == 11
+        clock.return_value = 101.0
+        call_asgi(b"/%00", middleware=middleware)
+    assert caplog.messages[11] == "suppressed 15 more for traversal"
+    assert len(caplog.messages) == 13
