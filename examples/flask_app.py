@@ -1,0 +1,27 @@
+"""gunicorn examples.flask_app:app"""
+
+import os
+
+from flask import Flask, request, send_from_directory
+
+from urlgate_werkzeug import UrlGate
+
+app = Flask(__name__)
+# `make demo` runs each example a second time, without urlgate.
+if "WITHOUT_URLGATE" not in os.environ:
+    UrlGate(app)
+
+
+@app.get("/café")
+def cafe():
+    return "Welcome to the café"
+
+
+@app.get("/echo/<path:name>")
+def echo(name):
+    return {"host": request.host, "name": name, "query": request.args}
+
+
+@app.get("/files/<path:name>")
+def download(name):
+    return send_from_directory("files", name)

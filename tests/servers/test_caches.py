@@ -1,0 +1,155 @@
+"""The examples in examples/caching, with the real Redis, nginx and Varnish."""
+
+import itertools
+from collections import Counter
+
+import pytest
+
+from tests.support.needs import program
+from tests.support.processes import ROOT, free_port, python, serving
+from tests.support.wire import send
+
+EXAMPLES = ROOT / "examples" / "caching"
+
+SPELLINGS = [
+    ("/caf%C3%A9/@me?a=1&b=x%20y", "a.test"),
+    ("/caf%c3%a9/@me?a=1&b=x%20y", "a.test"),
+    ("/cafe%CC%81/%40me?a=1&b=x+y", "A.test"),
+    ("/%63af%C3%A9/@me?b=x%20y&a=%31", "a.test."),
+    ("/caf%C3%A9/@me?utm_source=feed&a=1&&b=x%20y&gclid=7", "a.test:80"),
+    ("/caf%C3%A9//./@me?a=1&b=x%20y", "a.test"),
+]
+DIFFERENT = [
+    *(
+        (target, "a.test")
+        for target in ["/a/b", "/a%2Fb", "/a/b/", "/A/b", "/a+b", "/a%2Bb", "/a%20b", "/a%2520b"]
+    ),
+    *((target, "a.test") for target in "/a;b /a%3Bb /a%3Fb /a?b /a?b= /a?b=1+2 /a?b=1%2B2".split()),
+    *((target, "a.test") for target in ["/a?s=1&s=2", "/a?s=2&s=1", "/a?s=1%26s%3D2", "/a?s=%FE"]),
+    ("/a?s=%FF", "a.test"),
+    ("/a/b", "b.test"),
+]
+
+
+def fetch(port, target, host="a.test", headers=()):
+    """Follows one redirect. A second would be a loop."""
+    reply = send(port, target, host, headers=headers)
+    if reply.status == 308:
+        reply = send(port, reply.headers["Location"], host, headers=headers)
+    assert reply.status != 308
+    return reply
+
+
+def bodies(port, requests):
+    replies = [fetch(port, *request) for request in requests]
+    assert {reply.status for reply in replies} == {200}
+    return [reply.body for reply in replies]
+
+
+@pytest.fixture(scope="module")
+def redis_url(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("redis")
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", "{port}", "--save", ""]
+    with serving(command, folder / "log", cwd=folder) as redis:
+        yield f"redis://127.0.0.1:{redis.port}"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "-m uvicorn examples.caching.starlette_cache:app --port {port}",
+        "-m gunicorn examples.caching.django_cache:app -b 127.0.0.1:{port}",
+        "-m gunicorn examples.caching.flask_cache:app -b 127.0.0.1:{port}",
+    ],
+    ids=["starlette", "django", "flask"],
+)
+def test_a_page_cache_has_one_entry_for_each_request(command, redis_url, tmp_path):
+    with serving(python(command), tmp_path / "log", env={"REDIS_URL": redis_url}) as app:
+        assert len(set(bodies(app.port, SPELLINGS))) == 1
+        first = bodies(app.port, DIFFERENT)
+        assert len(set(first)) == len(DIFFERENT)
+        assert bodies(app.port, DIFFERENT) == first
+
+
+@pytest.fixture(scope="module")
+def origin(tmp_path_factory):
+    command = python("-m uvicorn tests.apps.origin:app --port {port} --lifespan off")
+    with serving(command, tmp_path_factory.mktemp("origin") / "log") as running:
+        yield running.port
+
+
+def counts(origin):
+    return Counter(send(origin, "/counts").json())
+
+
+def start_nginx(folder, origin):
+    port = free_port()
+    site = (EXAMPLES / "nginx.conf").read_text()
+    site = site.replace(":8080", f":{port}").replace(":8000", f":{origin}")
+    # No location of the example is at risk from NFC, so add one that is.
+    site = site.replace("location / {", "location /Keys { deny all; }\nlocation / {")
+    site = site.replace("/var/cache/nginx/app", f"{folder}/cache")
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    paths = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/pid; error_log stderr;"
+        f"events {{}} http {{ access_log off; {paths}\n{site} }}"
+    )
+    command = [program("nginx"), "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"]
+    return serving(command, folder / "log", port=port)
+
+
+def start_varnish(folder, origin):
+    vcl = folder / "varnish.vcl"
+    vcl.write_text((EXAMPLES / "varnish.vcl").read_text().replace('"8000"', f'"{origin}"'))
+    options = ["-F", "-j", "none", "-T", "none", "-a", "127.0.0.1:{port}", "-s", "malloc,16m"]
+    command = [program("varnishd"), *options, "-n", folder / "state", "-f", vcl]
+    return serving(command, folder / "log")
+
+
+@pytest.fixture(params=[start_nginx, start_varnish], ids=["nginx", "varnish"])
+def proxy(request, origin, tmp_path):
+    with request.param(tmp_path, origin) as running:
+        yield running.port
+
+
+def test_a_shared_cache_converges_on_one_entry(proxy, origin):
+    before = counts(origin)
+    # The odd spellings first, so that a stored redirect would catch the canonical one.
+    assert len(set(bodies(proxy, SPELLINGS[::-1] * 2))) == 1
+    assert (counts(origin) - before)["rendered"] == 1
+    assert fetch(proxy, *SPELLINGS[0]).headers["No-Vary-Search"].startswith("key-order, params=(")
+
+
+def test_without_urlgate_each_spelling_is_a_miss(proxy):
+    headers = [("X-Guard", "none")]
+    assert len({fetch(proxy, *request, headers).body for request in SPELLINGS}) == len(SPELLINGS)
+
+
+def test_a_shared_cache_keeps_different_requests_apart(proxy, origin):
+    before = counts(origin)
+    assert len(set(bodies(proxy, DIFFERENT * 2))) == len(DIFFERENT)
+    assert (counts(origin) - before)["rendered"] == len(DIFFERENT)
+
+
+@pytest.mark.parametrize(("target", "status"), [("/a/%252e%252e/b", 400), ("/a//b", 308)])
+def test_no_refusal_or_redirect_is_stored(proxy, origin, target, status):
+    before = counts(origin)
+    assert [send(proxy, target).status for _ in range(3)] == [status] * 3
+    assert (counts(origin) - before)["arrived"] == 3
+
+
+def test_no_spelling_gets_past_nginx_to_a_denied_path(origin, tmp_path):
+    leads = "/ // /./ /%2e/ /%2F /\\ /%5C /x/../ /x/%2e%2e/ /x/..%2F /x/..;/ /.;/ /x/%252e%252e/"
+    names = "admin %61dmin %2561dmin ADMIN %EF%BD%81dmin ad%C2%ADmin %E2%84%AAeys %4Beys"
+    tails = ["", "/", "/../x", "/%2e%2e/x", "/..%2Fx", "%2F..%2Fx", ";x", "%20", "%00", "?", "#"]
+    targets = ["".join(parts) for parts in itertools.product(leads.split(), names.split(), tails)]
+
+    def leaks(port, guard):
+        # The guard is in the Host too, so that no guard is answered from another's entries.
+        host, headers = f"{guard}.test", [("X-Guard", guard)]
+        return [t for t in targets if fetch(port, t, host, headers).body == b"secret"]
+
+    with start_nginx(tmp_path, origin) as nginx:
+        assert "/admin/../x" in leaks(nginx.port, "none")
+        assert leaks(nginx.port, "default") == leaks(nginx.port, "shared") == []

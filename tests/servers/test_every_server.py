@@ -1,0 +1,178 @@
+"""One table of requests, as raw bytes, through each framework on each server that can host it."""
+
+import re
+from hashlib import sha256
+from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes
+
+import pytest
+
+from tests.servers.fleet import ASGI_SERVERS, MAIN_PAIRS, PAIRS, WSGI_SERVERS
+from tests.servers.limits import DOCUMENTED, KINDS, hides_escapes, limits_on
+from tests.support.cases import CASES, summary, verdict_for
+from urlgate import check
+
+every_pair = pytest.mark.parametrize(("server", "framework"), PAIRS)
+
+
+def outcome_of(reply):
+    if reply.status == 200:
+        return reply.json()["verdict"]
+    return reply.status, reply.rule or reply.headers["Location"]
+
+
+def outcome_in(verdict):
+    return (
+        (verdict.status, verdict.location or verdict.rule) if verdict.status else summary(verdict)
+    )
+
+
+def http_can_carry(case):
+    is_split = re.search(r"[ \n]", case["target"]) or "\n" in case.get("host", "")
+    return case["target"] not in ("", "*") and not is_split and "scheme" not in case
+
+
+def with_path_requoted(target):
+    path, mark, query = target.partition("?")
+    return quote(unquote_to_bytes(path), safe="/!$&'()*+,;=:@") + mark + query
+
+
+@every_pair
+def test_every_case(fleet, server, framework):
+    wrong = []
+    for case in filter(http_can_carry, CASES):
+        target, host = case["target"], case.get("host")
+        send = fleet.client(server, framework, policy=case.get("policy", {}))
+        reply = send(target, host, headers=[("X-Hub-Signature", "1")] * case.get("signed", 0))
+        limits = limits_on(server, target, host)
+        may_not_parse = "\t" in target or not re.match("/|[a-z]+://", target)
+        if (reply.status, reply.rule) == (400, None):
+            is_right = bool(limits) or may_not_parse
+        elif "hidden" in limits or (target == "?a" and hides_escapes(server)):
+            is_right = reply.status < 500
+        else:
+            seen = with_path_requoted(target) if hides_escapes(server) else target
+            is_right = outcome_of(reply) == outcome_in(verdict_for(case | {"target": seen}))
+        if not is_right:
+            wrong.append((case, reply.status, reply.body[:300]))
+    assert wrong == []
+
+
+@every_pair
+def test_the_table_in_the_docs_is_true(fleet, server, framework):
+    def observed(target, host):
+        reply = fleet.client(server, framework)(target, host)
+        if outcome_of(reply) == outcome_in(check(target, host)):
+            return "judged"
+        return "refused" if (reply.status, reply.rule) == (400, None) else "hidden"
+
+    assert {kind: observed(*probe) for kind, (_, probe) in KINDS.items()} == DOCUMENTED[server]
+
+
+def test_the_table_in_the_docs_has_every_server():
+    assert list(DOCUMENTED) == [*ASGI_SERVERS, *WSGI_SERVERS]
+
+
+RESPELLINGS = [
+    # as sent, Host as sent, canonical, route
+    ("/cafe%CC%81", "a.test", "/caf%C3%A9", "café"),
+    ("/caf%65%cc%81?q=%7e&n=e%CC%81", "A.test.:80", "/caf%C3%A9?q=~&n=%C3%A9", "café"),
+    ("/x/%e1%84%92%e1%85%a1/100%25?ids[]=1", "a.test", "/x/%ED%95%98/100%25?ids%5B%5D=1", "any"),
+    ("/x/e%CC%81%2520?q=%2520&q=%7E", "a.test", "/x/%C3%A9%2520?q=%2520&q=~", "any"),
+    ("/plain?w=100%", "a.test:", "/plain?w=100%25", "any"),
+]
+
+
+@every_pair
+@pytest.mark.parametrize(("target", "host", "canonical", "route"), RESPELLINGS)
+def test_every_view_agrees(fleet, server, framework, target, host, canonical, route):
+    views = fleet.client(server, framework)(target, host).json()
+    path, _, query = canonical.partition("?")
+    assert views["route"] == route
+    assert views["param"] == (None if route == "café" else unquote(path)[1:])
+    assert [(k, v) for k, values in views["query"] for v in values] == parse_qsl(query)
+    assert (views["host"], views["key"]) == ("a.test", "http://a.test" + canonical)
+    assert views["raw"] == (None if hides_escapes(server) else canonical)
+    # Each framework spells its full URL in its own way.
+    assert views["url"] == fleet.client(server, framework, copies=0)(canonical).json()["url"]
+
+
+@every_pair
+def test_installed_twice_it_decodes_once(fleet, server, framework):
+    views = fleet.client(server, framework, copies=2)("/e%CC%81%2541?q=%2541%7e").json()
+    assert (views["param"], views["query"]) == ("é%41", [["q", ["%41~"]]])
+
+
+@every_pair
+def test_a_post_follows_the_redirect_with_its_body(fleet, server, framework):
+    send, body = fleet.client(server, framework), b"x" * 1000
+    redirect = send("/./stream?a=%7e", method="POST", body=body)
+    assert (redirect.status, redirect.headers["Location"]) == (308, "/stream?a=~")
+    reply = send(redirect.headers["Location"], method="POST", body=body)
+    assert reply.body.decode() == f"POST {sha256(body).hexdigest()}"
+
+
+@every_pair
+def test_a_large_body_streams_through_a_rewrite(fleet, server, framework):
+    body = bytes(range(256)) * 4096
+    reply = fleet.client(server, framework)("/%73tream?a=%7e", method="POST", body=body)
+    assert reply.body.decode() == f"POST {sha256(body).hexdigest()}"
+
+
+@every_pair
+def test_a_refusal_says_why_and_is_not_stored(fleet, server, framework):
+    send = fleet.client(server, framework)
+    refusal, head = send("/secret/..%2Fx"), send("/secret/..%2Fx", method="HEAD")
+    assert refusal.json() == {
+        "type": "about:blank",
+        "title": "Bad Request",
+        "status": 400,
+        "detail": "The path has a segment that climbs to a parent directory.",
+        "rule": "traversal",
+    }
+    for reply in refusal, head, send("/a//b"):
+        assert reply.headers["Cache-Control"] == "no-store"
+        assert reply.headers["X-Content-Type-Options"] == "nosniff"
+
+
+@every_pair
+def test_a_repeated_host_is_refused(fleet, server, framework):
+    reply = fleet.client(server, framework, policy={"allowed_hosts": ["a.test"]})(
+        "/", "evil.test", headers=[("Host", "a.test")]
+    )
+    # cheroot keeps only the last, which is then the only one that the app can see.
+    assert reply.status == 400 or (server, reply.json()["host"]) == ("cheroot", "a.test")
+
+
+@every_pair
+def test_options_star_is_not_refused(fleet, server, framework):
+    guarded, bare = (
+        fleet.client(server, framework, copies=n)("*", method="OPTIONS") for n in (1, 0)
+    )
+    assert guarded.status == bare.status
+
+
+@every_pair
+@pytest.mark.parametrize("name", ["e%CC%81", "100%25", "a%2520b", "a%2Fb", "a%3Fb", "a%20b"])
+@pytest.mark.parametrize("query", ["", "?q=%2520?"])
+def test_a_slash_redirect_keeps_every_escape(fleet, server, framework, name, query):
+    if framework == "django":
+        setup = {"middleware": ["django.middleware.common.CommonMiddleware"]}
+    else:
+        setup = {"catch_all": False}
+    send = fleet.client(server, framework, **setup)
+    location = send(f"/dir/{name}{query}").headers["Location"].removeprefix("http://a.test")
+    path = with_path_requoted(f"/dir/{name}/") if hides_escapes(server) else f"/dir/{name}/"
+    assert location == check(path + query).target
+    assert send(location).json()["route"] == "dir"
+
+
+@pytest.mark.parametrize(("server", "framework"), MAIN_PAIRS)
+def test_without_urlgate_the_handler_gets_it_all(fleet, server, framework):
+    send = fleet.client(server, framework, copies=0)
+    assert send("/..%2Fx%00").json()["param"] == "../x\0"
+    assert send("/cafe%CC%81").json()["route"] == "any"
+
+
+def test_cheroot_keeps_its_escaped_slash(fleet):
+    send = fleet.client("cheroot", "flask")
+    assert {send(target).json()["param"] for target in ("/a%2Fb", "/%61%2fb")} == {"a%2Fb"}

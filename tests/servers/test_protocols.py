@@ -1,0 +1,108 @@
+"""Websockets, HTTP/2 and chunked bodies."""
+
+import json
+import socket
+from hashlib import sha256
+
+import h2.connection
+import h2.events
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from tests.servers.fleet import ASGI_SERVERS, setup_header
+
+
+def open_socket(fleet, server, target):
+    return connect(
+        f"ws://a.test.{target}",
+        sock=socket.create_connection(("127.0.0.1", fleet[server].port)),
+        additional_headers=[setup_header("starlette")],
+    )
+
+
+@pytest.mark.parametrize("server", ASGI_SERVERS)
+def test_a_websocket_is_rewritten(fleet, server):
+    with open_socket(fleet, server, "/cafe%cc%81?q=%7e") as websocket:
+        views = json.loads(websocket.recv(10))
+        websocket.send("ping")
+        assert websocket.recv(10) == "ping"
+    assert (views["param"], views["host"], views["raw"]) == ("café", "a.test", "/caf%C3%A9?q=~")
+    assert views["key"].endswith("://a.test/caf%C3%A9?q=~")
+
+
+@pytest.mark.parametrize("server", ASGI_SERVERS)
+@pytest.mark.parametrize(("target", "rule"), [("/..%2Fx", "traversal"), ("/a//b", "empty-segment")])
+def test_a_websocket_is_refused_and_never_redirected(fleet, server, target, rule):
+    with pytest.raises(InvalidStatus) as refusal, open_socket(fleet, server, target):
+        pass
+    response = refusal.value.response
+    if server == "daphne":
+        assert response.status_code == 403
+    else:
+        assert (response.status_code, json.loads(response.body)["rule"]) == (400, rule)
+
+
+def get_over_http2(port, framework, target, authority):
+    client = h2.connection.H2Connection()
+    client.initiate_connection()
+    name, value = setup_header(framework)
+    pseudo = {":method": "GET", ":scheme": "http", ":authority": authority, ":path": target}
+    client.send_headers(1, [*pseudo.items(), (name.lower(), value)], end_stream=True)
+    headers, body = {}, b""
+    with socket.create_connection(("127.0.0.1", port), timeout=30) as connection:
+        while True:
+            connection.sendall(client.data_to_send())
+            data = connection.recv(65536)
+            assert data, "the server hung up"
+            for event in client.receive_data(data):
+                if isinstance(event, h2.events.ResponseReceived):
+                    headers = dict(event.headers)
+                elif isinstance(event, h2.events.DataReceived):
+                    body += event.data
+                elif isinstance(event, h2.events.StreamEnded):
+                    return headers, body
+
+
+@pytest.mark.parametrize("framework", ["starlette", "django"])
+def test_http2(fleet, framework):
+    def get(target, authority="a.test"):
+        return get_over_http2(fleet["hypercorn"].port, framework, target, authority)
+
+    views = json.loads(get("/cafe%CC%81", "A.test:80")[1])
+    assert (views["route"], views["key"]) == ("café", "http://a.test/caf%C3%A9")
+    assert get("/a//b")[0][b"location"] == b"/a/b"
+    assert json.loads(get("/%252e%252e/x")[1])["rule"] == "traversal"
+
+
+@pytest.mark.parametrize(
+    ("server", "framework"),
+    [*((name, "starlette") for name in ASGI_SERVERS), ("gunicorn", "flask")],
+)
+def test_a_chunked_body_passes(fleet, server, framework):
+    reply = fleet.client(server, framework)(
+        "/%73tream",
+        method="POST",
+        headers=[("Transfer-Encoding", "chunked")],
+        body=b"3\r\none\r\n3\r\ntwo\r\n0\r\n\r\n",
+    )
+    assert reply.body.decode() == f"POST {sha256(b'onetwo').hexdigest()}"
+
+
+@pytest.mark.parametrize("server", ["gunicorn", "uvicorn (h11)"])
+@pytest.mark.parametrize(
+    ("host", "origin", "status"),
+    [
+        ("xn--mnchen-3ya.de", "http://xn--mnchen-3ya.de", 200),
+        ("xn--mnchen-3ya.de.", "http://xn--mnchen-3ya.de.", 200),
+        ("XN--MNCHEN-3YA.de:80", "http://xn--mnchen-3ya.de", 200),
+        ("münchen.de", "http://münchen.de", 200),
+        ("münchen.de", "http://munchen.de", 403),
+        ("münchen.de", "http://münchen.de.evil.test", 403),
+    ],
+)
+def test_djangos_csrf_check_on_an_idn_host(fleet, server, host, origin, status):
+    send = fleet.client(server, "django", middleware=["django.middleware.csrf.CsrfViewMiddleware"])
+    token = "t" * 32
+    headers = [("Origin", origin), ("Cookie", f"csrftoken={token}"), ("X-CSRFToken", token)]
+    assert send("/form", host, method="POST", headers=headers).status == status
