@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.support.needs import program
+from tests.support.nginx import nginx
 from tests.support.processes import ROOT, free_port, python, serving
 from tests.support.wire import send
 
@@ -89,14 +90,7 @@ def start_nginx(folder, origin):
     # No location of the example is at risk from NFC, so add one that is.
     site = site.replace("location / {", "location /Keys { deny all; }\nlocation / {")
     site = site.replace("/var/cache/nginx/app", f"{folder}/cache")
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    paths = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
-    (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/pid; error_log stderr;"
-        f"events {{}} http {{ access_log off; {paths}\n{site} }}"
-    )
-    command = [program("nginx"), "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"]
-    return serving(command, folder / "log", port=port)
+    return nginx(site, folder, port)
 
 
 def start_varnish(folder, origin):
@@ -150,6 +144,6 @@ def test_no_spelling_gets_past_nginx_to_a_denied_path(origin, tmp_path):
         host, headers = f"{guard}.test", [("X-Guard", guard)]
         return [t for t in targets if fetch(port, t, host, headers).body == b"secret"]
 
-    with start_nginx(tmp_path, origin) as nginx:
-        assert "/admin/../x" in leaks(nginx.port, "none")
-        assert leaks(nginx.port, "default") == leaks(nginx.port, "shared") == []
+    with start_nginx(tmp_path, origin) as proxy:
+        assert "/admin/../x" in leaks(proxy.port, "none")
+        assert leaks(proxy.port, "default") == leaks(proxy.port, "shared") == []

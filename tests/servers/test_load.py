@@ -53,7 +53,7 @@ def resident_kilobytes(group):
     return sum(int(rss) for pgid, rss in map(str.split, listing) if int(pgid) == group)
 
 
-@pytest.mark.load
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

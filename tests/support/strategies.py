@@ -12,7 +12,8 @@ PIECES = [
     *"%2F %2f %2e %2E %25 %25 %252e %252F %2525 %5C %3B %3D %26 %2B %40 %41 %65 %7e %34".split(),
     *"%00 %0A %20 %23 %3F %FF %C3 %c3%a9 %C3%A9 %CC%81 %CC%B8 %CD%84 %CD%BE %E2%84%AA".split(),
     *"%EF%BC%8E %EF%BC%8F %E2%80%A5 %E2%80%AE %E1%BF%AF %E1%84%92 %E1%85%A1 %E2%84%AB".split(),
-    *"/../ /./ // http:// https: https%3A /lax /tight /off sig= utm_source= gclid=1 b=2&a=1".split(),
+    *"/../ /./ // http:// https: https%3A /lax /tight /off sig= utm_source= gclid=1".split(),
+    "b=2&a=1",
     *[" ", "\t", "\0", "é", "\u0301", "\u0323", "\u212a", "\udcff", "%CC%81" * 15],
 ]
 HOSTS = [

@@ -1,0 +1,46 @@
+"""The W3C extended log format, as CloudFront and IIS write it."""
+
+from ...escapes import escape_stray_percents, quote_path, unescaper
+from ...path import escape_raw_characters
+from ...target import join_target
+from .entry import Entry, scheme_from, status_from
+
+# CloudFront escapes these once more, "%" among them, so that %20 is logged as %2520. It escapes
+# raw spaces and non-ASCII bytes too, which mean the same either way.
+_undo_cloudfront = unescaper(b"%<>\"{}|\\^~[]`'")
+
+
+class W3cFields:
+    def __init__(self, names: bytes) -> None:
+        self._names = names.lower().decode("latin-1").split()
+        self._is_cloudfront = any(name.startswith("x-edge-") for name in self._names)
+
+    def read(self, line: bytes) -> Entry | None:
+        values = line.split(b"\t") if b"\t" in line else line.split()
+        if len(values) != len(self._names):
+            return None
+        fields = {name: v for name, v in zip(self._names, values, strict=True) if v != b"-"}
+        target = self._target(fields)
+        if target is None:
+            return None
+        # CloudFront's cs(Host) is the distribution's name, and not what the client sent.
+        host = fields.get("x-host-header" if self._is_cloudfront else "cs-host")
+        is_secure = fields.get("s-port") == b"443"
+        scheme = scheme_from(
+            "https" if is_secure else fields.get("cs-protocol", b"").decode("latin-1")
+        )
+        return Entry(target, status_from(fields.get("sc-status")), host, scheme)
+
+    def _target(self, fields: dict[str, bytes]) -> bytes | None:
+        path, query = fields.get("cs-uri-stem"), fields.get("cs-uri-query", b"")
+        if path is None:
+            return fields.get("cs-uri")
+        if path[:1] != b"/" and path != b"*":
+            return None
+        if self._is_cloudfront:
+            return _undo_cloudfront(join_target(path, query))
+        # IIS decodes the path. An escape in it was sent doubled, if IIS refused it for that with
+        # 404.11; otherwise this writer does not decode.
+        if (fields.get("sc-status"), fields.get("sc-substatus")) == (b"404", b"11"):
+            return join_target(quote_path(path), query)
+        return join_target(escape_raw_characters(escape_stray_percents(path)), query)

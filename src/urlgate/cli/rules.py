@@ -1,0 +1,63 @@
+"""`urlgate rules`: the rule table under a policy, or one rule."""
+
+from argparse import Namespace
+from textwrap import fill
+from typing import Any, get_args
+
+from ..escapes import to_wire
+from ..policy import Policy, rulebook_of
+from ..rules import RULES, Rule
+from ..validation import unknown
+from ..verdict import Preset
+from .terminal import coloured, print_json, printable
+
+
+def run(options: Namespace, policy: Policy) -> int:
+    if options.rule is not None and options.rule not in RULES:
+        raise unknown("rule", options.rule, RULES)
+    described = {code: _described(rule, policy) for code, rule in RULES.items()}
+    if options.json:
+        print_json(described[options.rule] if options.rule else described)
+    elif options.rule:
+        _print_rule(described[options.rule])
+    else:
+        for code, rule in described.items():
+            print(f"{code:26}{coloured(rule['action'], 10)}{rule['problem']}")
+            for line in _route_lines(rule):
+                print(f"{'':26}{line}")
+    return 0
+
+
+def _described(rule: Rule, policy: Policy) -> dict[str, Any]:
+    book = rulebook_of(policy)
+    action = book.top.actions[rule.code]
+    on_routes = {p: book.rules_for(to_wire(p)).actions[rule.code] for p in policy.routes}
+    return {
+        "rule": rule.code,
+        "action": action,
+        "routes": {prefix: other for prefix, other in on_routes.items() if other != action},
+        "presets": {preset: rule.action_in(preset) for preset in get_args(Preset)},
+        "takes": rule.actions,
+        "problem": rule.problem,
+        "fires_on": rule.fires_on,
+        "example": printable(rule.example, 60),
+        "remedy": rule.remedy,
+    }
+
+
+def _route_lines(rule: dict[str, Any]) -> list[str]:
+    return [f"{coloured(act, 10)}on {printable(route)}" for route, act in rule["routes"].items()]
+
+
+def _print_rule(rule: dict[str, Any]) -> None:
+    print(f"{rule['rule']}: {coloured(rule['action'])}", *_route_lines(rule), sep="\n  ")
+    print(f"\n{rule['problem']}\n")
+    presets = ", ".join(f"{preset}: {action}" for preset, action in rule["presets"].items())
+    for label, text in (
+        ("Fires on", rule["fires_on"]),
+        ("Example", rule["example"]),
+        ("Remedy", rule["remedy"]),
+        ("Presets", presets),
+        ("Takes", ", ".join(rule["takes"])),
+    ):
+        print(fill(text, 100, initial_indent=f"{label:10}", subsequent_indent=" " * 10))

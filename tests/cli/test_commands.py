@@ -1,0 +1,152 @@
+import gzip
+import json
+import os
+import pty
+import signal
+import subprocess
+import termios
+from contextlib import suppress
+
+import pytest
+
+from tests.support.processes import python
+from urlgate import Policy, check
+from urlgate.rules import RULES
+
+COMMAND = python("-m urlgate")
+
+
+def test_explain_a_refusal(urlgate):
+    run = urlgate("explain", "https://аpple.com/a%2520b/%252e%252e/x#top")
+    assert (run.status, run.out.splitlines()[0]) == (1, "reject (400, traversal)")
+    for text in (
+        "  /a%2520b/%252e%252e/x\n           ^\n",
+        "%2520 was a space, encoded twice",
+        "decode 2      /a b/../x",
+        "xn--pple-43d.com",
+        "U+0430 CYRILLIC SMALL LETTER A",
+    ):
+        assert text in run.out
+
+
+def test_explain_what_the_app_gets(urlgate):
+    run = urlgate("explain", "--preset", "cache", "http://A.test//e%CC%81?gclid=1&b=2")
+    assert run.status == 0
+    assert "path   /é\n" in run.out
+    assert "cache key     http://a.test/%C3%A9?b=2\n" in run.out
+
+
+@pytest.mark.parametrize("code", [code for code in RULES if code != "malformed-target"])
+def test_the_line_that_explain_offers_does_allow_it(urlgate, file, code):
+    own = file(f'preset = "cache"\nallowed_hosts = ["a.test"]\nrules.{code} = "reject"', "own.toml")
+    report = urlgate("explain", "--json", "--policy", own, RULES[code].example).json()
+    line = next(finding["allow_with"] for finding in report["findings"] if finding["rule"] == code)
+    policy = Policy.from_toml(file('preset = "cache"\n' + line))
+    assert code not in {f.rule for f in check(RULES[code].example, policy=policy).findings}
+
+
+def test_normalize(urlgate, file):
+    path = file("\ufeffHTTP://A.test/é\r\n\r\n/%252e%252e/x\r\n/a//b")
+    run = urlgate("normalize", path)
+    assert (run.status, run.out) == (1, "http://a.test/%C3%A9\n\n\n/a/b\n")
+    assert run.err.count("\n") == 1
+    assert "line 3: traversal" in run.err
+    records = [json.loads(line) for line in urlgate("normalize", "--json", path).out.splitlines()]
+    assert records[2] == {"line": 3, "input": "/%252e%252e/x", "url": None, "rule": "traversal"}
+
+
+def test_rules(urlgate, file):
+    assert len(urlgate("rules").out.splitlines()) == len(RULES)
+    policy = file('[routes."/api"]\npreset = "strict"')
+    rule = urlgate("rules", "semicolon", "--json", "--policy", policy).json()
+    assert (rule["action"], rule["routes"]) == ("allow", {"/api": "reject"})
+    assert urlgate("rules", "semicolon", "--preset", "strict").out.startswith("semicolon: reject")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "content", "message"),
+    [
+        ("", "", "required: COMMAND"),
+        ("audit --sugest FILE", "", "unrecognized arguments: --sugest"),
+        ("audit nowhere.log", "", "nowhere.log: no such file"),
+        ("normalize .", "", "Is a directory"),
+        ("audit FILE", "", "no request in"),
+        ("audit FILE", "\nDear diary\n", "no readable line"),
+        ("audit FILE", gzip.compress(b"/a\n" * 99)[:-9], "cut off"),
+        ("audit FILE", b"BZh91AY", "bzip2"),
+        ("rules --policy FILE", "prest = 1", "did you mean 'preset'"),
+        ("rules --preset cahce", "", "did you mean 'cache'"),
+        ("rules travesal", "", "did you mean 'traversal'"),
+    ],
+)
+def test_a_mistake_gets_one_line(urlgate, file, arguments, content, message):
+    run = urlgate(*(file(content) if word == "FILE" else word for word in arguments.split()))
+    assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
+    assert message in run.err
+
+
+@pytest.mark.parametrize("command", ["audit", "audit --json", "audit --suggest", "normalize"])
+def test_no_control_reaches_the_terminal(urlgate, file, command):
+    line = b'x [1/May/2015:1] "GET /\x1b[2J\xc2\x9b\xe2\x80\xae\xff\\x07 HTTP/1.1" 200 1\n/\x1b\n'
+    policy = file('rules = { control-character = "report", raw-character = "allow" }', "p.toml")
+    run = urlgate(*command.split(), "--policy", policy, file(line))
+    assert run.out
+    assert (run.out + run.err).replace("\n", "").isprintable()
+
+
+def test_explain_prints_no_control(urlgate):
+    assert urlgate("explain", "http://\x1b/%1b%251b\x07").out.replace("\n", "").isprintable()
+
+
+def start(*arguments):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    return subprocess.Popen([*COMMAND, *arguments], **pipes)
+
+
+def test_a_gzipped_pipe():
+    out, _ = start("audit", "--json").communicate(gzip.compress(b"/a\n/b\n"))
+    assert json.loads(out)["requests"] == 2
+
+
+def test_normalize_answers_each_line_and_ends_quietly_on_ctrl_c():
+    with start("normalize") as process:
+        process.stdin.write(b"/%61\n")
+        process.stdin.flush()
+        assert process.stdout.readline() == b"/a\n"
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(30), process.stderr.read()) == (130, b"")
+
+
+def test_a_closed_pipe_ends_quietly(file):
+    with start("normalize", file("/a\n" * 100_000)) as process:
+        process.stdout.close()
+        assert (process.wait(30), process.stderr.read()) == (141, b"")
+
+
+def on_a_terminal(command, **env):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    env = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **env}
+    shown = b""
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=env):
+        os.close(terminal)
+        with suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    os.close(screen)
+    return shown
+
+
+def test_colour_honours_no_color():
+    assert b"\x1b[31mreject" in on_a_terminal([*COMMAND, "rules"])
+    assert b"\x1b" not in on_a_terminal([*COMMAND, "rules"], NO_COLOR="1")
+
+
+@pytest.mark.parametrize(
+    ("prepare", "shown"),
+    [("p.DELAY = 0", b"%|"), ("sys.modules['tqdm'] = None", b"20,000 lines")],
+    ids=["with the extra", "without"],
+)
+def test_progress_shows_on_a_terminal(file, prepare, shown):
+    code = f"import sys, urlgate.cli.progress as p; {prepare}; import urlgate.__main__"
+    assert shown in on_a_terminal([*python("-c"), code, "audit", file("/a\n" * 21_000)])
