@@ -19,7 +19,7 @@ _PATH_BYTES = "urlgate.path_info"
 
 
 @receiver(request_started, weak=False)
-def _keep_path_bytes(environ: dict[str, Any] | None = None, **kwargs: Any) -> None:
+def keep_path_bytes(environ: dict[str, Any] | None = None, **kwargs: Any) -> None:
     """Django is about to turn a byte that is not UTF-8 into text such as "%FF"."""
     if environ and not environ.get("PATH_INFO", "").isascii():
         environ[_PATH_BYTES] = wire(environ["PATH_INFO"])

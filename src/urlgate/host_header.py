@@ -35,11 +35,11 @@ _INVALID = Host("", "", is_invalid=True)
 def read_host(raw: bytes, scheme: str) -> Host:
     if not raw:
         return _MISSING
-    return _read_bounded(raw, scheme) if len(raw) <= MAX_AUTHORITY else _INVALID
+    return read_bounded(raw, scheme) if len(raw) <= MAX_AUTHORITY else _INVALID
 
 
 @lru_cache(maxsize=1024)
-def _read_bounded(raw: bytes, scheme: str) -> Host:
+def read_bounded(raw: bytes, scheme: str) -> Host:
     text = to_text(raw)
     try:
         canonical = canonical_host(text, scheme=scheme)

@@ -111,13 +111,13 @@ def test_with_the_suggestion_the_breakage_is_gone(requests, policy):
     tally, suggestion = Tally(rulebook_of(policy)), Suggestion(policy)
     for target, host in requests:
         entry = Entry(target, 200, host)
-        if (result := tally.add(entry)).outcome == "reject":
-            suggestion.add(entry, result)
+        if tally.add(entry).outcome == "reject":
+            suggestion.add(entry)
     better = Policy.from_mapping(tomllib.loads(suggestion.as_toml(tally.summary())))
     for target, host in requests:
         before, after = (check(target, host, policy=p) for p in (policy, better))
         if after.outcome == "reject":
             unlimited = Policy.from_mapping(settings_of(better) | {"max_target_length": 9999})
             findings = check(target, host, policy=unlimited).findings
-            assert NEVER_RELAXED & {f.rule for f in findings if f.action == "reject"}
+            assert NEVER_RELAXED & {f.rule for f in findings if f.action != "report"}
         assert before.rule not in NEVER_RELAXED or before.status != 400 or after.outcome == "reject"

@@ -26,7 +26,7 @@ def run(options: Namespace, policy: Policy) -> int:
         for entry in _entries(name, tally):
             result = tally.add(entry)
             if options.suggest and entry.worked and result.outcome == "reject":
-                suggestion.add(entry, result)
+                suggestion.add(entry)
         if entry is None:
             empty.append(title_of(name))
 

@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..escapes import PCHAR, escaper, from_text, to_wire
 from ..host_header import read_host
-from ..judgement import Judgement
 from ..path import resolve_like_a_browser
 from ..policy import Policy, default_policy, rulebook_of, settings_of
 from ..rulebook import Rulebook, route_segments
+from ..rules import RULES
 from ..target import split_origin, split_target
 from .logs import Entry
 from .route_cover import Route, RouteCover, covering
@@ -48,38 +47,51 @@ class Suggestion:
         self._hosts: set[str] = set()
         self._left_refused: Counter[str] = Counter()
         self._length = policy.max_target_length
+        self._own_routes: dict[Route, dict[str, Any]] = {
+            route_segments(to_wire(prefix)): table
+            for prefix, table in settings_of(policy)["routes"].items()
+        }
+        self._relaxed = lru_cache(256)(self._compile_relaxed)
 
-    @cached_property
-    def _unlimited(self) -> Rulebook:
-        return rulebook_of(replace(self._policy, max_target_length=_MAX_LENGTH)).enforcing
-
-    def add(self, entry: Entry, refusal: Judgement) -> None:
+    def add(self, entry: Entry) -> None:
         """Note a request that the app served and that the policy refuses."""
-        # The limit hides a long request's other faults.
-        result = judge_entry(self._unlimited, entry) if "too-long" in refusal.fired else refusal
-        rules = [code for code, action in result.fired.items() if action == "reject"]
-        host = self._host_to_allow(entry) if "host-not-allowed" in rules else ""
-        if stays := [code for code in rules if code in NEVER_RELAXED or code == "too-long"]:
-            self._left_refused[stays[0]] += 1
-            return
-        if host is None:
-            self._left_refused["host-not-allowed"] += 1
-            return
-        if result is not refusal:
-            # A fix makes at most three bytes of one.
-            fixed = len(result.target) or 3 * len(entry.target)
-            self._length = max(self._length, len(entry.target), fixed)
-
         path = split_target(entry.target)[1]
         if self._book.top.fixes("traversal"):
             path = resolve_like_a_browser(path)
         base = self._bases.get(self._book.rules_for(path))
+
+        # One exception can bring out the need for another, so try until it passes.
+        rules: frozenset[str] = frozenset()
+        while (result := judge_entry(self._relaxed(base, rules), entry)).outcome == "reject":
+            refusing = [code for code in RULES if result.fired.get(code) == "reject"]
+            if stays := [code for code in refusing if code in NEVER_RELAXED or code == "too-long"]:
+                self._left_refused[stays[0]] += 1
+                return
+            rules = rules.union(refusing)
+        host = self._host_to_allow(entry) if "host-not-allowed" in rules else ""
+        if host is None:
+            self._left_refused["host-not-allowed"] += 1
+            return
+
+        self._length = max(self._length, len(entry.target), len(result.target))
         route = route_segments(path, max(_MAX_DEPTH, len(base or ())))
         if ".." in route:
             route = route[: route.index("..")]
-        for code in rules:
+        for code in sorted(rules):
             need = _Need(base, code, host if code == "host-not-allowed" else "")
             self._needs.setdefault(need, RouteCover(len(base or ()))).add(route)
+
+    def _compile_relaxed(self, base: Route | None, rules: frozenset[str]) -> Rulebook:
+        """One route's rules for every path, with `rules` only reported and a generous length."""
+        table = {} if base is None else self._own_routes[base]
+        actions = {**self._policy.rules, **table.get("rules", {}), **dict.fromkeys(rules, "report")}
+        changes = {
+            "rules": actions,
+            "routes": {},
+            "enforce": True,
+            "max_target_length": _MAX_LENGTH,
+        }
+        return Rulebook(settings_of(self._policy) | table | changes)
 
     def _host_to_allow(self, entry: Entry) -> str | None:
         sent = entry.host or split_origin(entry.target)[0].partition(b"://")[2]
@@ -125,7 +137,7 @@ class Suggestion:
         self, settings: dict[str, Any]
     ) -> dict[Route, tuple[dict[str, Any], dict[str, str]]]:
         """Each route's table and its comments. No route inherits from another, so each is whole."""
-        own = {route_segments(to_wire(prefix)): t for prefix, t in settings["routes"].items()}
+        own = self._own_routes
         needs = {need: cover.compacted() for need, cover in self._needs.items()}
         bases: dict[Route, Route | None] = {route: route for route in own}
         bases |= {route: need.base for need, routes in needs.items() for route in routes}

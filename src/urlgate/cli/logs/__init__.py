@@ -18,7 +18,7 @@ class LogReader:
         """Whether the line is blank, a comment or a directive."""
         line = line.strip()
         if line[:1] != b"#":
-            return not line
+            return not line or line[:3] == b"// "
         if line[:8].lower() == b"#fields:":
             self._fields = W3cFields(line[8:])
         return True

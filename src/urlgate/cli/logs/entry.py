@@ -39,7 +39,7 @@ def without_default_port(entry: Entry) -> Entry:
 
 def status_from(value: object) -> int | None:
     text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
-    return int(text) if re.fullmatch("[0-9]{3}", text) else None
+    return int(text[:3]) if re.fullmatch(r"[0-9]{3}(\.0)?", text) else None
 
 
 def scheme_from(value: object) -> str:

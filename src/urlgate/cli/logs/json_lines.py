@@ -16,7 +16,9 @@ _LOOKS_RAW = re.compile(rb"\?|%[0-9A-Fa-f]{2}")
 
 def read_json(line: bytes) -> Entry | None:
     try:
-        record = json.loads(_BYTE_ESCAPE.sub(_as_json_escape, to_text(line)), strict=False)
+        record = json.loads(
+            _BYTE_ESCAPE.sub(_as_json_escape, to_text(line.rstrip(b","))), strict=False
+        )
     except (ValueError, RecursionError):
         return None
     if isinstance(record.get("request"), dict):

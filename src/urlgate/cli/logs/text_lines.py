@@ -25,7 +25,8 @@ _COMMON_LOG_TIME = re.compile(rb"\[[0-9]{1,2}/\w+/[0-9]{4}:")
 
 # nginx and AWS write \xHH. Apache does too, but for these. gunicorn writes only \".
 _BACKSLASH_ESCAPE = re.compile(rb'\\(?:x([0-9A-Fa-f]{2})|(["\\bnrtv]))')
-_NAMED_ESCAPES = {b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
+# Apache answers a raw control with 400. Under another status, \t is gunicorn's "CORP\tom".
+_CONTROLS = {b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 
 
 def read_text(line: bytes) -> Entry | None:
@@ -35,7 +36,7 @@ def read_text(line: bytes) -> Entry | None:
         lead, target, status = match.groups()
         # uvicorn and Django write the target as it came.
         if b"\\" in target and _COMMON_LOG_TIME.search(lead):
-            target = _unescaped(target)
+            target = _unescaped(target, with_controls=status == b"400")
         return Entry(target, 101 if status == b"[accepted]" else status_from(status))
     if line[:1] == line[-1:] == b'"':
         # As a spreadsheet saves a column.
@@ -60,8 +61,12 @@ def _from_load_balancer(app_status: bytes, url: bytes) -> Entry | None:
     return without_default_port(entry._replace(status=status_from(app_status)))
 
 
-def _unescaped(text: bytes) -> bytes:
+def _unescaped(text: bytes, *, with_controls: bool = False) -> bytes:
     def replacement(match: re.Match[bytes]) -> bytes:
-        return bytes([int(match[1], 16)]) if match[1] else _NAMED_ESCAPES.get(match[2], match[2])
+        if match[1]:
+            return bytes([int(match[1], 16)])
+        if match[2] in _CONTROLS:
+            return _CONTROLS[match[2]] if with_controls else match[0]
+        return match[2]
 
     return _BACKSLASH_ESCAPE.sub(replacement, text)

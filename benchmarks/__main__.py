@@ -1,0 +1,26 @@
+"""`make bench`, or `python -m benchmarks NAME...` for some of the tables."""
+
+import platform
+import sys
+
+from . import apps, audit, comparison, hostile, middleware, startup, throughput, toolkit, traffic
+
+TABLES = {
+    "middleware": middleware,
+    "apps": apps,
+    "toolkit": toolkit,
+    "hostile": hostile,
+    "startup": startup,
+    "throughput": throughput,
+    "audit": audit,
+    "comparison": comparison,
+}
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or list(TABLES)
+    if unknown := set(names) - set(TABLES):
+        sys.exit(f"unknown table {min(unknown)!r}; choose from {', '.join(TABLES)}")
+    print(f"Python {platform.python_version()}, {platform.machine()}, {traffic.SOURCE} traffic")
+    for name in names:
+        print(f"\n## {name}\n")
+        TABLES[name].run()

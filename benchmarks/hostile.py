@@ -1,0 +1,126 @@
+"""Targets built to be slow: their cost per byte, and how it grows with their length."""
+
+from functools import partial
+from itertools import count, cycle, product
+from string import ascii_letters
+
+from . import traffic
+from .middleware import guarded, seconds_each
+from .requests import hello, through_asgi
+from .timing import against, best_times, print_table
+
+SIZE = 16_000
+POLICIES = {"default": {}, "cache": {"preset": "cache"}, "report-only": {"enforce": False}}
+
+# Sets off every hazard and every fix, so that none is skipped.
+_TRIGGERS = "/../%25252525252F/%2F\\;/C:/https://é//./%7e%40%00e%CC%81%FF%zz"
+
+
+def _distinct():
+    for length in count(1):
+        yield from map("".join, product(ascii_letters, repeat=length))
+
+
+def _fill(size, lead, unit, tail=""):
+    """Repeats `unit`, in which {} is a new word each time, so that no repetition saves work."""
+    parts, length = [lead], len((lead + tail).encode())
+    for word, letter in zip(_distinct(), cycle("aeiou")):
+        part = unit.format(word, letter=letter)
+        length += len(part.encode())
+        if length > size:
+            return "".join(parts) + tail
+        parts.append(part)
+    raise AssertionError("the words never end")
+
+
+UNITS = [
+    *[
+        "%25",
+        "%",
+        "/",
+        "&",
+        "=&",
+        "{}&",
+        "%41",
+        "%c3%a9",
+        "[",
+        "\u0301",
+        "%CC%81",
+        "é",
+        "./",
+        "../",
+    ],
+    *["{letter}\u0301", "{letter}\u0301/", "{}\u0301&", "{}\u0301&%FF&", "a" + "\u0323\u0301" * 15],
+    *["%{}&", "{}é&", "../%2541{}&", "%25252541", "%%341", ":/", "K\u212a"],
+]
+SHAPES = {
+    (lead, unit, tail): partial(_fill, lead=lead, unit=unit, tail=tail)
+    for unit in UNITS
+    for lead in ("/", "/?")
+    for tail in ("", _TRIGGERS)
+}
+
+
+def _describe(shape):
+    lead, unit, tail = shape
+    unit = ascii(unit[:12].format("x", letter="e"))[1:-1]
+    return f"`{unit}` repeated in the {'query' if '?' in lead else 'path'}{', then every fault' * bool(tail)}"
+
+
+def _time(app, targets, rounds=3):
+    contenders = {
+        key: partial(lambda t, _: through_asgi(app, [t]), t) for key, t in targets.items()
+    }
+    return best_times(contenders, rounds)
+
+
+def run():
+    typical = traffic.rewritten()
+    large = {shape: build(SIZE) for shape, build in SHAPES.items()}
+    small = {shape: build(SIZE // 10) for shape, build in SHAPES.items()}
+    rows = []
+    for title, policy in POLICIES.items():
+        app = guarded(**policy)
+        times = seconds_each({"bare": hello, "ours": app}, typical, rounds=3)
+        per_byte = (times["ours"] - times["bare"]) * len(typical) / sum(map(len, typical))
+        slow, quick = _time(app, large), _time(app, small)
+        worst = max(slow, key=slow.get)
+        ratio = slow[worst] / SIZE / per_byte
+        # Below this, a step from one outcome to another shows, and not the growth.
+        growth = max(slow[shape] / quick[shape] for shape in slow if slow[shape] > 5e-4)
+        figures = f"{slow[worst] * 1e3:.1f} ms", f"{ratio:.2f}", against(ratio, 3), f"{growth:.1f}"
+        rows.append([title, _describe(worst), *figures])
+    header = f"slowest of {len(SHAPES)} shapes", "16 KB takes", "per byte, times a rewrite's"
+    print_table(["policy", *header, "goal", "steepest growth for 10 times the length"], rows)
+    print()
+    _run_oversized()
+
+
+def _run_oversized():
+    def with_host(host, _):
+        scope_host = (b"host", host.encode())
+        return through_asgi(partial(_replacing_host, guarded(), scope_host), ["/"])
+
+    megabyte = "%25" * 350_000
+    times = best_times(
+        {
+            "a 1 MB target": lambda _: through_asgi(guarded(), ["/" + megabyte]),
+            "a 1 MB query": lambda _: through_asgi(guarded(), ["/?" + megabyte]),
+            "a 1 MB Host": partial(with_host, "é" * 500_000),
+            "a new Host of 3 non-ASCII labels": lambda _: with_host(_new_host(3), 0),
+            "a new Host of 30 non-ASCII labels": lambda _: with_host(_new_host(30), 0),
+        }
+    )
+    print_table(["request", "takes"], [[name, f"{t * 1e3:.2f} ms"] for name, t in times.items()])
+
+
+_LETTERS = count(0x4E00)
+
+
+def _new_host(labels):
+    return ".".join(chr(next(_LETTERS)) for _ in range(labels))
+
+
+async def _replacing_host(app, host, scope, receive, send):
+    scope["headers"][0] = host
+    await app(scope, receive, send)

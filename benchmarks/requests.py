@@ -1,0 +1,95 @@
+"""Requests as servers build them, and loops that hand them to an app in this process."""
+
+import io
+from contextlib import suppress
+from urllib.parse import unquote
+
+HOST = "www.example.test"
+HEADERS = {
+    "host": HOST,
+    "user-agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
+    "accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+    "accept-language": "en-GB,en;q=0.5",
+    "accept-encoding": "gzip, deflate, br",
+    "referer": f"https://{HOST}/",
+    "connection": "keep-alive",
+    "cookie": "session=0123456789abcdef",
+    "sec-fetch-dest": "document",
+    "sec-fetch-mode": "navigate",
+}
+
+
+def scope_for(target):
+    path, _, query = target.partition("?")
+    return {
+        "type": "http",
+        "asgi": {"version": "3.0", "spec_version": "2.4"},
+        "http_version": "1.1",
+        "server": ("127.0.0.1", 8000),
+        "client": ("127.0.0.1", 50000),
+        "scheme": "http",
+        "method": "GET",
+        "root_path": "",
+        "path": unquote(path),
+        "raw_path": path.encode(),
+        "query_string": query.encode(),
+        "headers": [(name.encode(), value.encode()) for name, value in HEADERS.items()],
+        "state": {},
+    }
+
+
+def environ_for(target):
+    raw = target.encode().decode("latin-1")
+    path, _, query = raw.partition("?")
+    return {
+        "REQUEST_METHOD": "GET",
+        "SCRIPT_NAME": "",
+        "PATH_INFO": unquote(path, "latin-1"),
+        "QUERY_STRING": query,
+        "RAW_URI": raw,
+        "SERVER_NAME": "127.0.0.1",
+        "SERVER_PORT": "8000",
+        "SERVER_PROTOCOL": "HTTP/1.1",
+        "wsgi.url_scheme": "http",
+        "wsgi.input": io.BytesIO(),
+        "wsgi.errors": io.StringIO(),
+        **{f"HTTP_{name.upper().replace('-', '_')}": value for name, value in HEADERS.items()},
+    }
+
+
+async def _discard(message):
+    pass
+
+
+def through_asgi(app, targets):
+    """The work of handing `targets` to `app`, which must never wait."""
+    scopes = [scope_for(target) for target in targets]
+
+    async def loop():
+        for scope in scopes:
+            await app(scope, None, _discard)
+
+    def work():
+        with suppress(StopIteration):
+            loop().send(None)
+            raise RuntimeError("the app waited")
+
+    return work
+
+
+def through_wsgi(app, targets):
+    environs = [environ_for(target) for target in targets]
+
+    def work():
+        for environ in environs:
+            body = app(environ, lambda *start: None)
+            b"".join(body)
+            if hasattr(body, "close"):
+                body.close()
+
+    return work
+
+
+async def hello(scope, receive, send):
+    await send({"type": "http.response.start", "status": 200, "headers": []})
+    await send({"type": "http.response.body", "body": b"hello"})

@@ -1,0 +1,20 @@
+"""The time to import, in a fresh interpreter."""
+
+import subprocess
+import sys
+
+from .timing import against, print_table
+
+_CODE = "from time import perf_counter as now; start = now(); import {}; print(now() - start)"
+
+
+def run():
+    modules = ["urlgate", "starlette.applications"]
+    rounds = [
+        [float(subprocess.check_output([sys.executable, "-c", _CODE.format(m)])) for m in modules]
+        for _ in range(15)
+    ]
+    ours, theirs = map(min, zip(*rounds, strict=True))
+    figures = f"{ours * 1e3:.1f} ms", f"{theirs * 1e3:.1f} ms", f"{ours / theirs:.2f}"
+    header = [*(f"`import {module}`" for module in modules), "ratio", "goal"]
+    print_table(header, [[*figures, against(ours / theirs, 0.5)]])
