@@ -12,8 +12,12 @@ from .timing import against, best_times, print_table
 SIZE = 16_000
 POLICIES = {"default": {}, "cache": {"preset": "cache"}, "report-only": {"enforce": False}}
 
-# Sets off every hazard and every fix, so that none is skipped.
-_TRIGGERS = "/../%25252525252F/%2F\\;/C:/https://é//./%7e%40%00e%CC%81%FF%zz"
+# Each ending sets off work that would be skipped without it.
+_TAILS = {
+    "": "",
+    "/../%25252525252F/%2F\\;/C:/https://é//./%7e%40%00e%CC%81%FF%zz": ", then every fault",
+    "/C:/https://x//%2F;%25252541%7e%40[é/e%cc%81%CD%BE": ", then each that is not refused",
+}
 
 
 def _distinct():
@@ -57,14 +61,15 @@ SHAPES = {
     (lead, unit, tail): partial(_fill, lead=lead, unit=unit, tail=tail)
     for unit in UNITS
     for lead in ("/", "/?")
-    for tail in ("", _TRIGGERS)
+    for tail in _TAILS
 }
 
 
 def _describe(shape):
     lead, unit, tail = shape
     unit = ascii(unit[:12].format("x", letter="e"))[1:-1]
-    return f"`{unit}` repeated in the {'query' if '?' in lead else 'path'}{', then every fault' * bool(tail)}"
+    where = "query" if "?" in lead else "path"
+    return f"`{unit}` repeated in the {where}{_TAILS[tail]}"
 
 
 def _time(app, targets, rounds=3):

@@ -59,7 +59,9 @@ def _by_outcome():
         [*log_targets(), *(f"{p.path}?{p.query}".rstrip("?") for p in parts)]
     ):
         if target.startswith("/"):
-            found.setdefault(check(target).outcome, []).append(target)
+            verdict = check(target)
+            is_reported = verdict.outcome == "pass" and verdict.findings
+            found.setdefault("report" if is_reported else verdict.outcome, []).append(target)
     return found
 
 

@@ -8,22 +8,21 @@ from django.core.signals import setting_changed
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from urlgate import Verdict
-from urlgate.environ import raw_path_of
 from urlgate.gate import VERDICT_KEY, Hook, stored_verdict
 from urlgate.judgement import Judgement
 from urlgate.responses import PROTECTIVE_HEADERS, response_to
 
 from .conf import load_gate
 from .full_path import keep_escapes
-from .request import read_request, read_wire, write_request
+from .request import admits_request, read_request, write_request
 
 
 def get_verdict(request: HttpRequest) -> Verdict:
     """The verdict on this request. Raises `RuntimeError` if the middleware did not run."""
     if VERDICT_KEY not in request.META and hasattr(request, "scope"):
         # `urlgate.asgi` around the application will do too.
-        return stored_verdict(request.scope)
-    return stored_verdict(request.META)
+        return stored_verdict(request.scope, request.scheme or "http")
+    return stored_verdict(request.META, request.scheme or "http")
 
 
 class UrlGateMiddleware:
@@ -46,14 +45,11 @@ class UrlGateMiddleware:
             self._gate = load_gate()
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase | Awaitable[HttpResponseBase]:
-        gate, meta, path = self._gate, request.META, request.path_info
-        host, query, raw = read_wire(request)
-        scheme, prefix = request.scheme or "http", meta.get("SCRIPT_NAME", "")
-        if gate.admits(meta, scheme, host, prefix, path, raw_path_of(raw, path, query), query):
+        if admits_request(self._gate, request):
             return self.get_response(request)  # type: ignore[no-any-return]
 
-        arrival = read_request(request, host, query, raw)
-        judgement, rewrite = gate.decide(meta, arrival, request.method or "GET")
+        arrival = read_request(request)
+        judgement, rewrite = self._gate.decide(request.META, arrival, request.method or "GET")
         if rewrite:
             write_request(request, arrival, rewrite)
         keep_escapes(request, judgement)

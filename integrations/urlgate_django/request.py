@@ -11,9 +11,9 @@ from django.utils.encoding import repercent_broken_unicode
 
 from urlgate import environ, scope
 from urlgate.arrival import Arrival, Rewrite
-from urlgate.environ import wire
+from urlgate.environ import Environ, wire
 from urlgate.escapes import readable, to_wire
-from urlgate.target import join_target
+from urlgate.gate import Gate
 
 _PATH_BYTES = "urlgate.path_info"
 
@@ -25,41 +25,43 @@ def keep_path_bytes(environ: dict[str, Any] | None = None, **kwargs: Any) -> Non
         environ[_PATH_BYTES] = wire(environ["PATH_INFO"])
 
 
-def host_key(request: HttpRequest) -> str:
+def host_key(meta: Environ) -> str:
     """The key in META of the header that Django takes for the host."""
     forwarded = "HTTP_X_FORWARDED_HOST"
-    return forwarded if forwarded in request.META and settings.USE_X_FORWARDED_HOST else "HTTP_HOST"
+    return forwarded if forwarded in meta and settings.USE_X_FORWARDED_HOST else "HTTP_HOST"
 
 
-def read_wire(request: HttpRequest) -> tuple[bytes, bytes, bytes | None]:
-    """The host, the query and the raw target."""
+def admits_request(gate: Gate, request: HttpRequest) -> bool:
+    """The fast path. A request with no host is left to `read_request`."""
+    meta = request.META
+    host = meta.get(host_key(meta))
+    if "wsgi.input" in meta:
+        return environ.admits_environ(gate, meta, host, request.path_info) if host else False
+    asgi = getattr(request, "scope", {})
+    if not (host and asgi.get("raw_path")):
+        return False
+    prefix, query = meta["SCRIPT_NAME"], to_wire(meta["QUERY_STRING"])
+    return gate.admits(meta, wire(host), prefix, request.path_info, asgi["raw_path"], query)
+
+
+def read_request(request: HttpRequest) -> Arrival:
     meta, asgi = request.META, getattr(request, "scope", None)
-    host = wire(meta.get(host_key(request), ""))
+    host, path = wire(meta.get(host_key(meta), "")), to_wire(request.path_info)
     if asgi is None:
+        query, raw = environ.query_and_raw_target(meta)
+        if (kept := meta.get(_PATH_BYTES)) and repercent_broken_unicode(kept) == path:
+            path = kept
         if not host and type(meta.get("wsgi.input")).__name__ == "FakePayload":
             # The test client sends no Host, and names its server instead.
             host = wire(meta["SERVER_NAME"])
-        return host, *environ.query_and_raw_target(meta)
-    query, raw_path = to_wire(meta["QUERY_STRING"]), asgi.get("raw_path")
-    if _is_from_async_client(request):
-        host = host.removeprefix(b"testserver,")
-    return host, query, raw_path and join_target(raw_path.partition(b"?")[0], query)
-
-
-def read_request(request: HttpRequest, host: bytes, query: bytes, raw: bytes | None) -> Arrival:
-    meta = request.META
-    path = wire(request.path_info) if _is_from_async_client(request) else to_wire(request.path_info)
-    kept = meta.get(_PATH_BYTES)
-    if kept and repercent_broken_unicode(kept) == path:
-        path = kept
-    prefix = to_wire(meta.get("SCRIPT_NAME", ""))
-    names = partial(environ.header_names, meta)
+    else:
+        query = to_wire(meta["QUERY_STRING"])
+        raw = scope.raw_target(asgi, query)
+        if isinstance(asgi.get("query_string"), str):
+            # Only AsyncClient gives text. Its path is mojibake, and a test's Host follows its own.
+            host, path = host.removeprefix(b"testserver,"), wire(request.path_info)
+    prefix, names = to_wire(meta.get("SCRIPT_NAME", "")), partial(environ.header_names, meta)
     return Arrival(request.scheme or "http", host, prefix, path, query, raw, names)
-
-
-def _is_from_async_client(request: HttpRequest) -> bool:
-    """It gives the query as text, the path as mojibake, and a test's Host after its own."""
-    return isinstance(getattr(request, "scope", {}).get("query_string"), str)
 
 
 def write_request(request: HttpRequest, arrival: Arrival, rewrite: Rewrite) -> None:
@@ -77,11 +79,11 @@ def write_request(request: HttpRequest, arrival: Arrival, rewrite: Rewrite) -> N
         return lead.replace(old_prefix.rstrip("/"), prefix.rstrip("/"), 1) + path
 
     request.path, request.path_info = respelled(request.path), path
-    environ.write_environ(meta, arrival, rewrite._replace(host=None))
+    environ.write_target(meta, rewrite)
     meta["SCRIPT_NAME"], meta["PATH_INFO"] = prefix, path
     if asgi:
         full_path = respelled(asgi["path"])
-        scope.write_scope(asgi, arrival, rewrite._replace(host=None))
+        scope.write_target(asgi, rewrite)
         asgi["path"] = full_path
     if rewrite.query != arrival.query:
         request.__dict__.pop("GET", None)
@@ -90,7 +92,7 @@ def write_request(request: HttpRequest, arrival: Arrival, rewrite: Rewrite) -> N
 
 
 def _write_host(request: HttpRequest, old: bytes, new: bytes) -> None:
-    key = host_key(request)
+    key = host_key(request.META)
     environ.write_host(request.META, key, old, new)
     if asgi := getattr(request, "scope", None):
         scope.write_host(asgi, b"host" if key == "HTTP_HOST" else b"x-forwarded-host", old, new)

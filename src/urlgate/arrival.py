@@ -1,6 +1,7 @@
 """From a request as a server presents it, to a judgement and the changes that it calls for."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from .escapes import decode, quote_path
@@ -21,7 +22,8 @@ from .target import join_target, split_origin
 _SEVERITY = ("pass", "rewrite", "redirect", "reject")
 
 
-class Arrival(NamedTuple):
+@dataclass(slots=True)
+class Arrival:
     """`prefix` and `path`, which lies beneath it, are decoded. `raw` is None if it is hidden."""
 
     scheme: str
@@ -33,7 +35,8 @@ class Arrival(NamedTuple):
     header_names: Callable[[], Iterable[str]]
 
 
-class Rewrite(NamedTuple):
+@dataclass(slots=True)
+class Rewrite:
     """What an adapter writes back. `prefix` and `host` are None where they stay."""
 
     prefix: bytes | None
@@ -58,15 +61,36 @@ class _Aligned(NamedTuple):
 
 
 def judge_arrival(book: Rulebook, arrival: Arrival) -> tuple[Judgement, Rewrite | None]:
-    """Judge the target that was sent and, if something changed it on the way, that too."""
-    scheme, host, _, _, query, raw, header_names = arrival
-    if raw and len(raw) > book.max_target_length and book.top.enforce:
-        return judge(book, raw, host, scheme), None
+    raw = arrival.raw
+    if not raw:
+        return _judge_with_care(book, arrival)
+    raw_path, _, raw_query = raw.partition(b"?")
+    is_refused_unread = len(raw) > book.max_target_length and book.top.enforce
+    if not is_refused_unread and (
+        arrival.prefix or raw_query != arrival.query or decode(raw_path) != arrival.path
+    ):
+        return _judge_with_care(book, arrival)
 
+    # The usual case: the app gets just what was sent, decoded.
+    result = judge(book, raw, arrival.host, arrival.scheme, arrival.header_names, hasty=True)
+    if result.outcome != "rewrite":
+        return result, None
+    path, query = result.path, result.query
+    host = result.host.encode() if result.host_changed else None
+    return result, Rewrite(None, decode(path), query, path, query, host)
+
+
+def _judge_with_care(book: Rulebook, arrival: Arrival) -> tuple[Judgement, Rewrite | None]:
+    """Judge the target that was sent and, if something changed it on the way, that too."""
+
+    def judged(target: bytes) -> Judgement:
+        return judge(book, target, arrival.host, arrival.scheme, arrival.header_names, hasty=True)
+
+    query = arrival.query
     prefix, path, origin, hidden, raw_path, raw_query, read, write = _align(arrival)
     if hidden:
         raw_path = quote_path(hidden) + raw_path
-    sent = judge(book, join_target(origin + raw_path, raw_query), host, scheme, header_names)
+    sent = judged(join_target(origin + raw_path, raw_query))
     if sent.outcome == "redirect":
         _refuse_if_endless(sent, hidden)
     if sent.status:
@@ -75,7 +99,7 @@ def judge_arrival(book: Rulebook, arrival: Arrival) -> tuple[Judgement, Rewrite 
     handed = sent
     if read is None or raw_query != query:
         target = join_target(raw_path if read else respell(prefix + path, raw_path), query)
-        handed = judge(book, target or b"/", host, scheme, header_names)
+        handed = judged(target or b"/")
         if handed.outcome == "reject":
             return handed, None
         _merge(handed, sent)
@@ -86,9 +110,7 @@ def judge_arrival(book: Rulebook, arrival: Arrival) -> tuple[Judgement, Rewrite 
     fixed = decode(head) + write(rest)
     fixed_prefix = surviving_prefix(fixed, prefix)
     if fixed_prefix is None:
-        handed.refuse(
-            handed.first_with("fix") if "fix" in handed.fired.values() else "malformed-target"
-        )
+        handed.refuse(handed.first_with("fix") or "malformed-target")
         return handed, None
     return handed, Rewrite(
         fixed_prefix if fixed_prefix != prefix else None,
@@ -101,7 +123,7 @@ def judge_arrival(book: Rulebook, arrival: Arrival) -> tuple[Judgement, Rewrite 
 
 
 def _align(arrival: Arrival) -> _Aligned:
-    _, _, prefix, path, query, raw, _ = arrival
+    prefix, path, query, raw = arrival.prefix, arrival.path, arrival.query, arrival.raw
     origin, path = split_origin(path)
     raw_path: bytes | None = None
     if raw is not None:

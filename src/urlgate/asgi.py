@@ -1,14 +1,15 @@
 """urlgate for any ASGI application."""
 
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from functools import lru_cache
 from typing import Any
 
 from .amendments import Amendment
 from .gate import VERDICT_KEY, Gate, Hook, stored_verdict
 from .judgement import Judgement
 from .policy import Policy
-from .responses import Headers, protected, response_to
-from .scope import Scope, read_scope, scheme_of, split_root, write_scope
+from .responses import Headers, Response, protected, response_to
+from .scope import Scope, read_scope, scheme_of, split_root, write_host, write_target
 from .verdict import Verdict
 
 __all__ = ["UrlGateMiddleware", "get_verdict"]
@@ -23,7 +24,7 @@ _POLICY_VIOLATION = 1008  # RFC 6455, section 7.4.1
 
 def get_verdict(request: Scope) -> Verdict:
     """The verdict on this scope. Raises `RuntimeError` if the middleware did not run."""
-    return stored_verdict(request)
+    return stored_verdict(request, scheme_of(request))
 
 
 class UrlGateMiddleware:
@@ -47,7 +48,7 @@ class UrlGateMiddleware:
         self._book = self._gate.book
 
     async def __call__(self, scope: Scope, receive: _Receive, send: _Send) -> None:
-        if scope["type"] not in ("http", "websocket"):
+        if scope["type"] != "http" and scope["type"] != "websocket":
             return await self.app(scope, receive, send)
 
         host = None
@@ -57,16 +58,13 @@ class UrlGateMiddleware:
                 host = value if host is None else host + b"," + value
         host = host or b""
 
-        # The commonest case of `Gate.admits`, written out because calls are most of its cost.
         raw_path, query = scope.get("raw_path"), scope.get("query_string") or b""
         if raw_path and not scope.get("root_path"):
+            # `Gate.admits` with no prefix, written out because a call is a tenth of the cost.
             if self._admit(host, raw_path, query) == scope["path"]:
-                scheme = scope.get("scheme") or scheme_of(scope)
-                scope[VERDICT_KEY] = (self._book, raw_path, query, host, scheme)
+                scope[VERDICT_KEY] = (self._book, raw_path, query, host)
                 return await self.app(scope, receive, send)
-        elif raw_path and self._gate.admits(
-            scope, scheme_of(scope), host, *split_root(scope), raw_path, query
-        ):
+        elif raw_path and self._gate.admits(scope, host, *split_root(scope), raw_path, query):
             return await self.app(scope, receive, send)
         return await self._take_full_path(scope, receive, send, host)
 
@@ -77,10 +75,12 @@ class UrlGateMiddleware:
         method = scope.get("method", "GET") if scope["type"] == "http" else None
         judgement, rewrite = gate.decide(scope, arrival, method)
         if rewrite:
-            write_scope(scope, arrival, rewrite)
-        if judgement.fired and (hook := gate.on_verdict):
+            write_target(scope, rewrite)
+            if rewrite.host:
+                write_host(scope, b"host", host, rewrite.host)
+        if gate.on_verdict and judgement.fired:
             await gate.call_async(
-                "on_verdict", lambda: hook(self._request(scope), judgement.verdict())
+                "on_verdict", gate.on_verdict, self._request(scope), judgement.verdict()
             )
         if judgement.status:
             return await self._answer(scope, receive, send, judgement)
@@ -99,28 +99,24 @@ class UrlGateMiddleware:
     async def _answer(
         self, scope: Scope, receive: _Receive, send: _Send, judgement: Judgement
     ) -> None:
-        messages = None
-        if judgement.outcome == "reject" and (hook := self._gate.on_reject):
-            messages = await self._gate.call_async(
-                "on_reject", lambda: self._custom_refusal(hook, scope, receive, judgement)
+        response = None
+        if (hook := self._gate.on_reject) and judgement.outcome == "reject":
+            response = await self._gate.call_async(
+                "on_reject", self._custom_refusal, hook, scope, receive, judgement
             )
-        if not messages:
-            status, headers, body = response_to(judgement)
-            messages = status, _encoded(headers), body
-        status, wire_headers, body = messages
-
-        kind = "http.response"
+        status, headers, body = response or response_to(judgement)
+        start, chunk = "http.response.start", "http.response.body"
         if scope["type"] == "websocket":
-            kind = "websocket.http.response"
-            if kind not in (scope.get("extensions") or ()):
+            start, chunk = f"websocket.{start}", f"websocket.{chunk}"
+            if "websocket.http.response" not in (scope.get("extensions") or ()):
                 await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
                 return
-        await send({"type": f"{kind}.start", "status": status, "headers": wire_headers})
-        await send({"type": f"{kind}.body", "body": b"" if scope.get("method") == "HEAD" else body})
+        await send({"type": start, "status": status, "headers": [*_encoded_often(headers)]})
+        await send({"type": chunk, "body": b"" if scope.get("method") == "HEAD" else body})
 
     async def _custom_refusal(
         self, hook: Hook, scope: Scope, receive: _Receive, judgement: Judgement
-    ) -> tuple[int, list[tuple[bytes, bytes]], bytes] | None:
+    ) -> Response | None:
         """Collect the hook's whole response first, so that the default can follow a failure."""
         app = hook(self._request(scope), judgement.verdict())
         if isinstance(app, Awaitable):
@@ -135,8 +131,8 @@ class UrlGateMiddleware:
         # Without extensions, a file response sends its bytes and not its path.
         await app({**scope, "type": "http", "method": "GET", "extensions": {}}, receive, collect)
         start, *chunks = sent
-        headers = _encoded(protected(_decoded(start.get("headers", ()))))
-        return start["status"], headers, b"".join(chunk.get("body", b"") for chunk in chunks)
+        headers = tuple(protected(_decoded(start.get("headers", ()))))
+        return Response(start["status"], headers, b"".join(c.get("body", b"") for c in chunks))
 
 
 def _amending(send: _Send, amend: Amendment) -> _Send:
@@ -155,3 +151,7 @@ def _decoded(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
 
 def _encoded(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
     return [(name.lower().encode("latin-1"), value.encode("latin-1")) for name, value in headers]
+
+
+# The refusals' headers are the same each time.
+_encoded_often = lru_cache(maxsize=64)(_encoded)

@@ -6,6 +6,7 @@ from typing import Any
 
 from .arrival import Arrival, Rewrite
 from .escapes import to_wire
+from .gate import Gate
 from .renaming import HEADERS_WITH_HOST, with_host_renamed
 from .target import join_target
 
@@ -37,17 +38,25 @@ def query_and_raw_target(environ: Environ) -> tuple[bytes, bytes | None]:
     return query, raw
 
 
-def raw_path_of(raw: bytes | None, path: str, query: bytes) -> bytes:
-    """For the fast path: the raw path, or nothing if the raw query is not `query`."""
-    if raw is None:
-        return path.encode() if path.isascii() else b""
-    raw_path, has_query, raw_query = raw.partition(b"?")
-    return b"" if has_query and raw_query != query else raw_path
+def admits_environ(gate: Gate, environ: Environ, host: str, path: str) -> bool:
+    """The fast path. `path` is PATH_INFO as text."""
+    query = environ.get("QUERY_STRING", "")
+    sent = environ.get("RAW_URI") or environ.get("REQUEST_URI") or path
+    raw_path, has_query, raw_query = sent.partition("?")
+    if has_query and raw_query != query:
+        return False
+    try:
+        # However what is not ASCII is encoded, it is not canonical.
+        prefix = environ.get("SCRIPT_NAME", "")
+        return gate.admits(environ, host.encode(), prefix, path, raw_path.encode(), query.encode())
+    except UnicodeEncodeError:
+        return False
 
 
-def read_environ(environ: Environ, host: bytes, query: bytes, raw: bytes | None) -> Arrival:
+def read_environ(environ: Environ) -> Arrival:
+    query, raw = query_and_raw_target(environ)
     prefix, path = wire(environ.get("SCRIPT_NAME", "")), wire(environ.get("PATH_INFO", ""))
-    scheme = environ.get("wsgi.url_scheme", "http")
+    scheme, host = environ.get("wsgi.url_scheme", "http"), wire(environ.get("HTTP_HOST", ""))
     return Arrival(scheme, host, prefix, path, query, raw, partial(header_names, environ))
 
 
@@ -55,7 +64,7 @@ def header_names(environ: Environ) -> list[str]:
     return [key[5:].replace("_", "-") for key in environ if key.startswith("HTTP_")]
 
 
-def write_environ(environ: Environ, arrival: Arrival, rewrite: Rewrite) -> None:
+def write_target(environ: Environ, rewrite: Rewrite) -> None:
     if rewrite.prefix is not None:
         environ["SCRIPT_NAME"] = rewrite.prefix.decode("latin-1")
     environ["PATH_INFO"] = rewrite.path.decode("latin-1")
@@ -63,8 +72,6 @@ def write_environ(environ: Environ, arrival: Arrival, rewrite: Rewrite) -> None:
     for key in _RAW_KEYS:
         if key in environ:
             environ[key] = join_target(rewrite.raw_path, rewrite.raw_query).decode("latin-1")
-    if rewrite.host is not None:
-        write_host(environ, "HTTP_HOST", arrival.host, rewrite.host)
 
 
 def write_host(environ: Environ, key: str, old: bytes, new: bytes) -> None:

@@ -18,8 +18,8 @@ PCHAR = UNRESERVED + SUB_DELIMS + b":@"
 QUERY_CHARS = PCHAR + b"/?"
 ASCII = bytes(range(0x80))
 
-# An int, since `int in bytes` is ten times as fast as `bytes in bytes`.
-PERCENT = ord("%")
+# Ints, since `int in bytes` is ten times as fast as `bytes in bytes`.
+PERCENT, _LF, _CR = b"%\n\r"
 
 # pct-encoded = "%" HEXDIG HEXDIG                                               (section 2.1)
 ESCAPE = re.compile(rb"%[0-9A-Fa-f]{2}")
@@ -61,6 +61,10 @@ def decode(raw: bytes) -> bytes:
     if PERCENT not in raw:
         return raw
     # Quoted-printable is the same codec with "=" for "%", and binascii has it in C.
+    decoded = a2b_qp(raw.replace(b"=", b"=3D").replace(b"%", b"="))
+    # Each "%" took two bytes off only if it began an escape, or that codec's line break.
+    if len(raw) - len(decoded) == 2 * raw.count(PERCENT) and _LF not in raw and _CR not in raw:
+        return decoded
     return a2b_qp(STRAY_PERCENT.sub(b"%25", raw).replace(b"=", b"=3D").replace(b"%", b"="))
 
 
@@ -95,10 +99,10 @@ def unescaper(characters: bytes) -> Callable[[bytes], bytes]:
     pattern = re.compile(escapes_of(characters, either_case=True))
 
     def unescape(raw: bytes) -> bytes:
-        if PERCENT not in raw:
+        if PERCENT not in raw or not pattern.search(raw):
             return raw
         fixed = pattern.sub(lambda match: plain[match[0]], raw)
-        if fixed != raw and STRAY_PERCENT.search(raw) and decode(fixed) != decode(raw):
+        if STRAY_PERCENT.search(raw) and decode(fixed) != decode(raw):
             # The stray "%" in "%%34%31" must not start the new escape "%41".
             return unescape(escape_stray_percents(raw))
         return fixed

@@ -2,6 +2,10 @@
 
 It may turn away any request, which then takes the full path. It must never admit one that has a
 finding: a property test compares the two.
+
+A path is judged by its shape, which `bytes.translate` gives in half the time of a regular
+expression: "/" for a slash or a dot, "a" for what no rule minds, and "!" for the rest. So "//" in
+a shape covers empty segments, dot segments and traversal alike.
 """
 
 import re
@@ -11,16 +15,25 @@ from .escapes import ASCII, PCHAR, QUERY_CHARS, UNRESERVED, decode, escapes_of, 
 from .host_header import read_host
 from .ruleset import Ruleset
 from .segments import FOLDS
-from .unicode import INVISIBLE, NOT_UTF8, is_nfc
+from .unicode import BECOMES_ASCII, INVISIBLE, NOT_UTF8, is_nfc
 
 _MAX_HOSTS = 1024
+_SLASH = ord("/")
 
-_SEGMENT_CHARS = PCHAR.replace(b";", b"")
-# Segments that are not empty and start with neither a dot nor a drive.
-_PLAIN_PATH = re.compile(rb"(?:/(?!\.|.:)[%s]++)+/?|/" % re.escape(_SEGMENT_CHARS)).fullmatch
+
+def _shape_table(ordinary: bytes, *, colon: bytes) -> bytes:
+    table = bytearray(b"a"[0] if byte in ordinary else b"!"[0] for byte in range(0x100))
+    table[ord("/")] = table[ord(".")] = _SLASH
+    table[ord(":")] = ord(colon)
+    return bytes(table)
+
+
+_UNESCAPED_SHAPE = _shape_table(PCHAR.replace(b";", b""), colon=b"!")
+_DECODED_SHAPE = _shape_table(bytes(range(0x20, 0x100)).translate(None, b"%;\\\x7f"), colon=b":")
+
+_PATH_CHARS = PCHAR + b"/%"
 _ODD_PATH_ESCAPE = re.compile(rb"%(?!20|[89A-F][0-9A-F])").search
-_ODD_TEXT = re.compile(f"[{INVISIBLE}{FOLDS}{NOT_UTF8}]").search
-_ESCAPES_AS_LETTERS = bytes.maketrans(b"%", b"x")
+_ODD_TEXT = re.compile(f"[{INVISIBLE}{FOLDS}{NOT_UTF8}{''.join(BECOMES_ASCII)}]").search
 
 # Escapes of ASCII that no rule minds: not NUL, not "%" and nothing unreserved.
 _QUERY_ESCAPES = escapes_of(ASCII.translate(None, UNRESERVED + b"\0%"))
@@ -28,17 +41,19 @@ _QUERY_RUN = b"[%s]*+" % re.escape(QUERY_CHARS.replace(b".", b""))
 _ASCII_QUERY = re.compile(
     rb"%s(?:(?:\.(?!\.)|%s)%s)*" % (_QUERY_RUN, _QUERY_ESCAPES, _QUERY_RUN)
 ).fullmatch
-_NON_ASCII_ESCAPES = re.compile(rb"(?:%[89A-F][0-9A-F])+")
+_NON_ASCII_ESCAPES = re.compile(rb"%[89A-F][0-9A-F](?:%[89A-F][0-9A-F])*")
 
 
-def plain_path(raw: bytes) -> str | None:
-    """The decoded path, if no rule under any policy fires on it."""
-    if _PLAIN_PATH(raw):
-        return raw.decode()
-    if _ODD_PATH_ESCAPE(raw) or not _PLAIN_PATH(raw.translate(_ESCAPES_AS_LETTERS)):
+def harmless_path(raw: bytes) -> str | None:
+    """The decoded path, if no hazard is in it. It may still be misspelled."""
+    decoded = decode(raw)
+    shape = decoded.translate(_DECODED_SHAPE).decode()
+    if "!" in shape or "//" in shape or (":" in shape and "/a:" in shape):
         return None
-    text = to_text(decode(raw))
-    return text if _is_plain_text(text) else None
+    if decoded.count(_SLASH) != raw.count(_SLASH):
+        return None
+    text = to_text(decoded)
+    return text if text.isascii() or not _ODD_TEXT(text) else None
 
 
 def is_plain_query(raw: bytes) -> bool:
@@ -47,10 +62,7 @@ def is_plain_query(raw: bytes) -> bool:
         return True
     if not _ASCII_QUERY(_NON_ASCII_ESCAPES.sub(b"x", raw)):
         return False
-    return _is_plain_text(to_text(decode(raw)))
-
-
-def _is_plain_text(text: str) -> bool:
+    text = to_text(decode(raw))
     return not _ODD_TEXT(text) and is_nfc(text)
 
 
@@ -60,22 +72,33 @@ class FastPath:
     def __init__(self, rulesets: Sequence[Ruleset], max_target_length: int) -> None:
         self._rulesets = rulesets
         self._limit = max_target_length
-        self._hosts: set[bytes] = set()
-        self._optional_fixes = {fix.apply for rules in rulesets for fix in rules.optional_spellings}
+        self._optional_fixes = tuple(
+            {fix.apply for rules in rulesets for fix in rules.optional_spellings}
+        )
+        # Hosts that were seen to be canonical and allowed.
+        self.hosts: set[bytes] = set()
 
     def admit(self, host: bytes, path: bytes, query: bytes) -> str | None:
         """The decoded path if the request is canonical, else None."""
-        if len(path) + len(query) >= self._limit:
-            return None
-        if host not in self._hosts and not self._learn(host):
+        if host not in self.hosts and not self._learn(host):
             return None
         if query:
-            if not is_plain_query(query):
+            if len(path) + len(query) >= self._limit or not is_plain_query(query):
                 return None
             for fix in self._optional_fixes:
                 if fix(query) != query:
                     return None
-        return plain_path(path)
+        if not 0 < len(path) <= self._limit or path[0] != _SLASH:
+            return None
+        shape = path.translate(_UNESCAPED_SHAPE).decode()
+        if "//" in shape:
+            return None
+        if "!" not in shape:
+            return path.decode()
+        if _ODD_PATH_ESCAPE(path) or path.translate(None, _PATH_CHARS):
+            return None
+        text = harmless_path(path)
+        return text if text and is_nfc(text) else None
 
     def _learn(self, raw: bytes) -> bool:
         # Whether these ports are canonical depends on the scheme.
@@ -88,7 +111,7 @@ class FastPath:
             for _, _, fires in rules.host_checks:
                 if fires(host, rules.allowed_hosts):
                     return False
-        if len(self._hosts) >= _MAX_HOSTS:
-            self._hosts.clear()
-        self._hosts.add(raw)
+        if len(self.hosts) >= _MAX_HOSTS:
+            self.hosts.clear()
+        self.hosts.add(raw)
         return True

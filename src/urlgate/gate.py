@@ -15,7 +15,7 @@ from .target import join_target
 from .verdict import Verdict
 
 # Where the scope, environ or META holds a Judgement, or for a canonical request only what is
-# needed to make one: (rulebook, raw path, query, host, scheme).
+# needed to make one: (rulebook, raw path, query, host).
 VERDICT_KEY = "urlgate.verdict"
 
 Hook = Callable[[Any, Verdict], Any]
@@ -41,7 +41,6 @@ class Gate:
     def admits(
         self,
         store: MutableMapping[str, Any],
-        scheme: str,
         host: bytes,
         prefix: str,
         path: str,
@@ -57,7 +56,7 @@ class Gate:
                 raw_path = prefix.encode() + raw_path
         if self.admit(host, raw_path, query) != path:
             return False
-        store[VERDICT_KEY] = (self.book, raw_path, query, host, scheme)
+        store[VERDICT_KEY] = (self.book, raw_path, query, host)
         return True
 
     def decide(
@@ -75,17 +74,17 @@ class Gate:
     def no_vary_search(self, judgement: Judgement) -> Amendment | None:
         return None if judgement.signed else self._no_vary_search.get(judgement.rules)
 
-    def call(self, name: str, hook: Callable[[], Any]) -> Any:
+    def call(self, name: str, hook: Callable[..., Any], *arguments: object) -> Any:
         """Run a hook. If it fails, that is logged and the result is None."""
         try:
-            return hook()
+            return hook(*arguments)
         except Exception:
             self._log.hook_failed(name)
             return None
 
-    async def call_async(self, name: str, hook: Callable[[], Any]) -> Any:
+    async def call_async(self, name: str, hook: Callable[..., Any], *arguments: object) -> Any:
         try:
-            result = hook()
+            result = hook(*arguments)
             return await result if isinstance(result, Awaitable) else result
         except Exception:
             self._log.hook_failed(name)
@@ -101,12 +100,12 @@ def _admit_nothing(host: bytes, path: bytes, query: bytes) -> str | None:
     return None
 
 
-def stored_verdict(store: MutableMapping[str, Any]) -> Verdict:
+def stored_verdict(store: MutableMapping[str, Any], scheme: str) -> Verdict:
     stored = store.get(VERDICT_KEY)
     if stored is None:
         raise RuntimeError("this request has no verdict: urlgate's middleware did not run on it")
     if isinstance(stored, tuple):
-        book, raw_path, query, host, scheme = stored
+        book, raw_path, query, host = stored
         stored = store[VERDICT_KEY] = judge(book, join_target(raw_path, query), host, scheme)
     judgement: Judgement = stored
     return judgement.verdict()

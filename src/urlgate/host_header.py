@@ -14,6 +14,9 @@ from .lookalike import lookalike_labels
 # The four label separators                                          (UTS 46, section 2.3)
 _DOT = re.compile("[.\u3002\uff0e\uff61]")
 
+# Most hosts: short enough for any label, lower-case, no Punycode, no port, no number at the end.
+_PLAIN_NAME = re.compile(r"(?!.{64}|.*xn--)(?:[a-z0-9_-]++\.)*[a-z]++").fullmatch
+
 # An unfixed host still goes into a cache key, where it must not pass for a part of the target.
 spell_as_received = escaper(UNRESERVED + b":[]")
 
@@ -41,6 +44,8 @@ def read_host(raw: bytes, scheme: str) -> Host:
 @lru_cache(maxsize=1024)
 def read_bounded(raw: bytes, scheme: str) -> Host:
     text = to_text(raw)
+    if _PLAIN_NAME(text):
+        return Host(text, text)
     try:
         canonical = canonical_host(text, scheme=scheme)
         if not text.isascii() and _disguises_ascii(split_port(text)[0]):

@@ -1,25 +1,20 @@
-"""`check`: runs the rules over one request, and decides."""
+"""`check`: picks the rules for one request, runs them, and decides."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from functools import partial
 
 from .errors import NoSafeFixError
-from .escapes import escape_non_ascii, escaper, to_wire
-from .fastpath import is_plain_query, plain_path
+from .escapes import escaper, to_wire
+from .fastpath import harmless_path
 from .host_header import read_host, spell_as_received
 from .judgement import Judgement
 from .layers import Layers
 from .path import find_traversal, resolve_like_a_browser, resolve_traversal
 from .policy import Policy, rulebook_of
-from .query import has_param, layers_of
 from .rulebook import Rulebook
-from .ruleset import FIXING, Fix, Hazard, Ruleset, Steps
+from .ruleset import FIXING, Ruleset
+from .stages import Signed, inspect_host, inspect_path, inspect_query, respell
 from .target import is_well_formed, join_target, split_target
 from .verdict import Action, Verdict
-
-# True or False, or a function that lists the header names, for the route's `signed_headers`.
-Signed = bool | Callable[[], Iterable[str]]
-Fired = dict[str, Action]
 
 # A browser would drop or reinterpret what this escapes.
 _escape_location = escaper(bytes(range(0x21, 0x7F)).replace(b"\\", b""))
@@ -40,38 +35,59 @@ def check(
 
 
 def judge(
-    book: Rulebook, target: bytes, host: bytes | None, scheme: str, signed: Signed = False
+    book: Rulebook,
+    target: bytes,
+    host: bytes | None,
+    scheme: str,
+    signed: Signed = False,
+    hasty: bool = False,
+    rules: Ruleset | None = None,
 ) -> Judgement:
-    """`host` is empty where the request had none, and None where nobody knows, as in a log."""
+    """`host` is empty where the request had none, and None where nobody knows, as in a log.
+
+    A `hasty` judge stops once a refusal and its rule are certain. The other findings are then
+    worked out only if someone asks for the verdict. `rules` stands in for the route's.
+    """
     if len(target) > book.max_target_length:
         return _judge_unreadable("too-long", book, target, host, scheme)
     origin, path, query = split_target(target)
     if not is_well_formed(target, path) or (origin and not _origin_agrees(origin, host)):
         return _judge_unreadable("malformed-target", book, target, host, scheme)
 
-    layers = None if plain_path(path) else Layers(path)
+    layers = None if harmless_path(path) else Layers(path)
     traversal: Action | None = None
     if layers and find_traversal(layers):
         path, traversal = _settle_traversal(path, book.top.actions["traversal"])
 
-    def under(rules: Ruleset) -> Judgement:
-        result = Judgement(target, scheme, rules, path, query)
-        if traversal:
-            result.fired["traversal"] = traversal
-        _judge_host(result, host, origin)
-        if layers:
-            _judge_path(result, layers)
-        if query:
-            _judge_query(result, signed)
-        _decide(result, book, query)
-        return result
+    rules = rules or book.rules_for(path)
+    result = Judgement(target, scheme, rules, path, query)
+    actions = result.fired.values()
+    if traversal:
+        result.fired["traversal"] = traversal
+    if host and host in book.fast.hosts:
+        result.host = host.decode()
+    else:
+        inspect_host(result, host, origin)
 
-    rules = book.rules_for(path)
-    result = under(rules)
+    query_spellings = None
+    if not (hasty and "reject" in actions):
+        if layers:
+            inspect_path(result, layers)
+        if query:
+            query_spellings = inspect_query(result, signed)
+    if hasty and "reject" in actions:
+        result.refuse(result.first_with("reject"))
+        result.judge_in_full = partial(judge, book, target, host, scheme, signed)
+    else:
+        result.path = respell(rules.path.spellings, result.path, result.fired)
+        if query_spellings is not None:
+            result.query = respell(query_spellings, query, result.fired)
+        _decide(result, book, query)
+
     if rules.enforce:
         return result
     if book.top.enforce and traversal not in (None, "report"):
-        return _as_reported(under(book.no_rules), result)
+        return _as_reported(judge(book, target, host, scheme, rules=book.no_rules), result)
     return _as_reported(_as_received(target, host, scheme, rules), result)
 
 
@@ -97,7 +113,7 @@ def _as_received(target: bytes, host: bytes | None, scheme: str, rules: Ruleset)
 def _as_reported(done: Judgement, enforced: Judgement) -> Judgement:
     """Report-only: what was really done, with the findings of what would have been."""
     done.fired = enforced.fired | done.fired
-    done.rules = enforced.rules
+    done.rules, done.judge_in_full = enforced.rules, enforced.judge_in_full
     if done.outcome != "reject":
         done.enforced_outcome = enforced.outcome
     return done
@@ -121,104 +137,19 @@ def _settle_traversal(path: bytes, action: Action) -> tuple[bytes, Action | None
     return (path, "reject") if find_traversal(Layers(resolved)) else (resolved, action)
 
 
-def _judge_host(result: Judgement, sent: bytes | None, origin: bytes) -> None:
-    raw, scheme = sent, result.scheme
-    if origin and not sent:
-        named_scheme, _, raw = origin.partition(b"://")
-        scheme = named_scheme.decode().lower()
-    if raw is None:
-        return
-    host, rules = read_host(raw, scheme), result.rules
-    for code, action, fires in rules.host_checks:
-        if fires(host, rules.allowed_hosts):
-            result.fired[code] = action
-    if host.is_invalid or (host.is_misspelled and not rules.fixes("host-spelling")):
-        if "reject" not in result.fired.values():
-            result.host = spell_as_received(raw).decode()
-        result.host_changed = raw != sent
-    else:
-        result.host = host.canonical
-        result.host_changed = raw != sent or host.is_misspelled
-
-
-def _judge_path(result: Judgement, received: Layers) -> None:
-    steps, fired, path = result.rules.path, result.fired, result.path
-    for hazard in _find_hazards(steps, received, Layers):
-        fired[hazard.code] = hazard.action
-    was_repaired = path != received.raw
-    for repair in steps.repairs:
-        if repair.code in fired:
-            path, was_repaired = repair.apply(path), True
-    result.path = escape_non_ascii(_respell(steps.spellings, path, fired))
-    if was_repaired:
-        # A fault that survives its repair, or that a repair made, has no safe fix.
-        repaired = Layers(result.path)
-        for code, action, find in steps.hazards:
-            if action != "report" and find(repaired):
-                fired[code] = "reject"
-
-
-def _judge_query(result: Judgement, signed: Signed) -> None:
-    rules, query = result.rules, result.query
-    is_plain = is_plain_query(query)
-    if is_plain and not rules.optional_spellings:
-        return
-    result.signed = rules.keep_query or _is_signed(rules, query, signed)
-    steps = rules.signed_query if result.signed else rules.query
-    if not is_plain:
-        for hazard in _find_hazards(steps, layers_of(query), layers_of):
-            result.fired[hazard.code] = hazard.action
-    result.query = escape_non_ascii(_respell(steps.spellings, query, result.fired))
-
-
-def _is_signed(rules: Ruleset, query: bytes, signed: Signed) -> bool:
-    if signed is True or has_param(query, rules.is_signed_param):
-        return True
-    return signed is not False and any(map(rules.is_signed_header, signed()))
-
-
-def _find_hazards(steps: Steps, layers: Layers, read: Callable[[bytes], Layers]) -> list[Hazard]:
-    found = [hazard for hazard in steps.hazards if hazard.find(layers)]
-    if found and "%" in layers.text and not layers.text.isascii():
-        # NFC comes first, and what looked like an escape may end in a letter that takes a mark.
-        for fix in steps.spellings:
-            if fix.code == "non-nfc" and fix.action in FIXING:
-                with suppress(NoSafeFixError):
-                    composed = read(fix.apply(layers.raw))
-                    found = [hazard for hazard in found if hazard.find(composed)]
-    return found
-
-
-def _respell(spellings: Iterable[Fix], raw: bytes, fired: Fired) -> bytes:
-    """Run the spelling rules in table order, each on the result of the last."""
-    for code, action, apply, redirects_if in spellings:
-        try:
-            fixed = apply(raw)
-        except NoSafeFixError:
-            fired[code] = "report" if action == "report" else "reject"
-            continue
-        if fixed == raw:
-            continue
-        if action == "fix" and redirects_if and redirects_if(raw, fixed):
-            action = "redirect"
-        if action in FIXING:
-            raw = fixed
-        # The path may have fired this rule already, with a stronger action.
-        if fired.get(code, "fix") == "fix":
-            fired[code] = action
-    return raw
-
-
 def _decide(result: Judgement, book: Rulebook, received_query: bytes) -> None:
     actions = result.fired.values()
+    if "reject" in actions:
+        result.refuse(result.first_with("reject"))
+        return
     redirects = "redirect" in actions
     if redirects:
         _make_location(result, received_query)
-    target = result.target
+    target = join_target(result.path, result.query)
+    # A bare trailing "?" is dropped with no rewrite, as servers drop it.
+    received = result.original if received_query else result.original.removesuffix(b"?")
     if len(target) > book.max_target_length:
-        result.fired["too-long"] = "reject"
-    if "reject" in actions:
-        result.refuse(result.first_with("reject"))
+        result.refuse("too-long")
     elif redirects:
         result.rule = result.first_with("redirect")
         if target.startswith(b"//") or _is_redirected_again(result, book):
@@ -226,10 +157,7 @@ def _decide(result: Judgement, book: Rulebook, received_query: bytes) -> None:
         else:
             result.outcome = result.enforced_outcome = "redirect"
             result.status = book.redirect_status
-    elif result.host_changed or target != (
-        # A bare trailing "?" is dropped with no rewrite, as servers drop it.
-        result.original if received_query else result.original.removesuffix(b"?")
-    ):
+    elif result.host_changed or target != received:
         result.outcome = result.enforced_outcome = "rewrite"
 
 
@@ -237,7 +165,7 @@ def _make_location(result: Judgement, received_query: bytes) -> None:
     if result.fired.get("dropped-param") == "fix":
         # Scripts on the page read campaign tags from the address bar, so the browser keeps them.
         fixes = [fix for fix in result.rules.query.spellings if fix.code != "dropped-param"]
-        result.query = _respell(fixes, received_query, {})
+        result.query = respell(fixes, received_query, {})
     result.path = _escape_location(result.path)
     result.query = _escape_location(result.query)
 

@@ -1,5 +1,7 @@
 """The judge's working record of one request, and the `Verdict` that is made from it on demand."""
 
+from collections.abc import Callable
+
 from .escapes import decode, escape_non_ascii, readable
 from .offsets import Offsets
 from .rules import POSITION, RULES
@@ -22,6 +24,7 @@ class Judgement:
     host = ""
     host_changed = False
     signed = False
+    judge_in_full: "Callable[[], Judgement] | None" = None
     _verdict: Verdict | None = None
 
     def __init__(
@@ -39,9 +42,12 @@ class Judgement:
         return join_target(self.path, self.query)
 
     def first_with(self, action: Action) -> str:
-        """The first rule, in table order, that demands `action`."""
-        codes = [code for code, demanded in self.fired.items() if demanded == action]
-        return codes[0] if len(codes) == 1 else min(codes, key=POSITION.__getitem__)
+        """The first rule, in table order, that demands `action`, or ""."""
+        first = ""
+        for code, demanded in self.fired.items():
+            if demanded == action and (not first or POSITION[code] < POSITION[first]):
+                first = code
+        return first
 
     def refuse(self, rule: str) -> None:
         self.fired[rule] = "reject"
@@ -85,13 +91,14 @@ class Judgement:
     def _findings(self) -> tuple[Finding, ...]:
         if not self.fired:
             return ()
+        fired = self.judge_in_full().fired | self.fired if self.judge_in_full else self.fired
         offsets = Offsets(self.original, self.rules)
         return tuple(
             Finding(
                 rule=code,
-                action=self.fired[code],
+                action=fired[code],
                 offset=offsets.of(code),
                 message=f"{RULES[code].problem} {RULES[code].remedy}",
             )
-            for code in sorted(self.fired, key=POSITION.__getitem__)
+            for code in sorted(fired, key=POSITION.__getitem__)
         )

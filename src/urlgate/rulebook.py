@@ -27,7 +27,9 @@ class Rulebook:
         self.rulesets = [self.top, *self.routes.values()]
         self.fast = FastPath(self.rulesets, self.max_target_length)
         # For a route that does not enforce, where traversal is dealt with all the same.
-        self.no_rules = Ruleset({**settings, "rules": dict.fromkeys(RULES, "allow")})
+        self.no_rules = Ruleset(
+            {**settings, "rules": dict.fromkeys(RULES, "allow"), "enforce": True}
+        )
 
     @cached_property
     def enforcing(self) -> "Rulebook":

@@ -1,7 +1,6 @@
 """Reads a request from an ASGI scope, and writes a rewrite back into it."""
 
 from collections.abc import MutableMapping
-from functools import partial
 from typing import Any
 
 from .arrival import Arrival, Rewrite
@@ -14,7 +13,7 @@ Scope = MutableMapping[str, Any]
 
 def scheme_of(scope: Scope) -> str:
     # daphne's websocket scope has none.
-    return scope.get("scheme") or ("ws" if scope["type"] == "websocket" else "http")
+    return scope.get("scheme") or ("ws" if scope.get("type") == "websocket" else "http")
 
 
 def split_root(scope: Scope) -> tuple[str, str]:
@@ -29,20 +28,28 @@ def split_root(scope: Scope) -> tuple[str, str]:
 
 def read_scope(scope: Scope, host: bytes) -> Arrival:
     prefix, path = split_root(scope)
-    query = to_wire(scope.get("query_string") or b"")
-    raw = scope.get("raw_path")
-    if raw is not None:
-        # Old test clients leave the query on it.
-        raw = join_target(raw.partition(b"?")[0], query)
-    names = partial(header_names, scope)
-    return Arrival(scheme_of(scope), host, to_wire(prefix), to_wire(path), query, raw, names)
+    query = scope.get("query_string") or b""
+    if isinstance(query, str):
+        query = to_wire(query)
+    headers = scope["headers"]
+    return Arrival(
+        scheme_of(scope),
+        host,
+        to_wire(prefix) if prefix else b"",
+        to_wire(path),
+        query,
+        raw_target(scope, query),
+        lambda: [name.decode("latin-1") for name, _ in headers],
+    )
 
 
-def header_names(scope: Scope) -> list[str]:
-    return [name.decode("latin-1") for name, _ in scope["headers"]]
+def raw_target(scope: Scope, query: bytes) -> bytes | None:
+    raw_path = scope.get("raw_path")
+    # Old test clients leave the query on it.
+    return raw_path and join_target(raw_path.partition(b"?")[0], query)
 
 
-def write_scope(scope: Scope, arrival: Arrival, rewrite: Rewrite) -> None:
+def write_target(scope: Scope, rewrite: Rewrite) -> None:
     """In place: a copy would hide the matched route from outer middleware."""
     prefix, path = split_root(scope)
     lead = prefix if prefix and scope["path"] != path else ""
@@ -51,10 +58,8 @@ def write_scope(scope: Scope, arrival: Arrival, rewrite: Rewrite) -> None:
         lead = lead and scope["root_path"]
     scope["path"] = lead + readable(rewrite.path)
     scope["query_string"] = rewrite.query
-    if arrival.raw is not None:
+    if scope.get("raw_path"):
         scope["raw_path"] = rewrite.raw_path
-    if rewrite.host is not None:
-        write_host(scope, b"host", arrival.host, rewrite.host)
 
 
 def write_host(scope: Scope, header: bytes, old: bytes, new: bytes) -> None:

@@ -4,6 +4,7 @@ import re
 
 from .escapes import (
     PERCENT,
+    QUERY_CHARS,
     UNRESERVED,
     decode,
     escaper,
@@ -12,7 +13,7 @@ from .escapes import (
 )
 from .unicode import BAD_UTF8, BECOMES_ASCII, is_nfc, nfc
 
-_LOWER_CASE_ESCAPE = re.compile(rb"%(?:[a-f][0-9A-Fa-f]|[0-9A-F][a-f])")
+_ESCAPES = re.compile(rb"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*")
 
 # Non-ASCII text, raw or escaped, with the ASCII before it if that can take a mark. No ASCII
 # character composes with what precedes it, so each such run can be normalised alone.
@@ -23,10 +24,13 @@ _COMPOSABLE_RUN = re.compile(
     """,
     re.VERBOSE,
 )
+_escape_text = escaper(QUERY_CHARS.replace(b";", b"#"))
 _escape_composed = escaper(UNRESERVED + b"/")
 
 # "#" is never raw in a target, so the query can stand it in for the "=" that ends a name.
 _PIECES = {b"/": re.compile(rb"(/)"), b"&#": re.compile(rb"([&#])")}
+
+_BECOMES_ASCII = re.compile(f"[{''.join(BECOMES_ASCII)}]")
 
 unescape_unreserved = unescaper(UNRESERVED)
 
@@ -34,15 +38,18 @@ unescape_unreserved = unescaper(UNRESERVED)
 def upper_case_hex(raw: bytes) -> bytes:
     if PERCENT not in raw:
         return raw
-    return _LOWER_CASE_ESCAPE.sub(lambda match: match[0].upper(), raw)
+    return _ESCAPES.sub(lambda match: match[0].upper(), raw)
 
 
 def compose(raw: bytes, delimiters: bytes) -> bytes:
     """Put each piece between `delimiters` into NFC, unless it is not UTF-8."""
-    text = to_text(decode(raw))
-    if is_nfc(text):
+    decoded = decode(raw)
+    if decoded.isascii() or is_nfc(text := to_text(decoded)):
         return raw
     if not BAD_UTF8.search(text):
+        if _escape_text(decoded) == raw:
+            # The usual spelling, which the same escaping gives back.
+            return _escape_text(nfc(text).encode())
         return _compose_utf8(raw)
     pieces = _PIECES[delimiters].split(raw)
     sound = [piece for piece in set(pieces[::2]) if not BAD_UTF8.search(to_text(decode(piece)))]
@@ -73,8 +80,5 @@ def _compose_utf8(raw: bytes) -> bytes:
 
 
 def composing_made_ascii(before: bytes, after: bytes) -> bool:
-    old = to_text(decode(before))
-    return any(
-        character in old and old.count(character) > to_text(decode(after)).count(character)
-        for character in BECOMES_ASCII
-    )
+    found = _BECOMES_ASCII.findall(to_text(decode(before)))
+    return bool(found) and len(found) > len(_BECOMES_ASCII.findall(to_text(decode(after))))

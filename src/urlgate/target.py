@@ -17,8 +17,10 @@ def split_origin(target: bytes) -> tuple[bytes, bytes]:
 
 def split_target(target: bytes) -> tuple[bytes, bytes, bytes]:
     """The origin (empty but in absolute form), the path and the query."""
-    origin, rest = split_origin(target)
-    path, _, query = rest.partition(b"?")
+    path, _, query = target.partition(b"?")
+    if path[:1] == b"/":
+        return b"", path, query
+    origin, path = split_origin(path)
     return origin, path or (b"/" if origin else b""), query
 
 

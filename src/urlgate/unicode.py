@@ -25,13 +25,10 @@ _MAYBE_MARKS = re.compile(rf"[^\w\0-\u02ff{NOT_UTF8}]{{{MAX_MARKS + 1},}}")
 
 
 def has_too_many_marks(text: str) -> bool:
-    if len(text) <= MAX_MARKS:
+    if len(text) <= MAX_MARKS or not (runs := _MAYBE_MARKS.findall(text)):
         return False
     # Only the categories of marks (Mn, Mc, Me) have an upper-case M.
-    return any(
-        "M" * (MAX_MARKS + 1) in "".join(map(category, run))[::2]
-        for run in _MAYBE_MARKS.findall(text)
-    )
+    return any("M" * (MAX_MARKS + 1) in "".join(map(category, run))[::2] for run in runs)
 
 
 def is_nfc(text: str) -> bool:

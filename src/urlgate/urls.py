@@ -35,7 +35,19 @@ def normalize_url(url: str | bytes, policy: Policy | None = None) -> str:
     Raises `RejectedError` on what the policy refuses. Userinfo and fragment are kept.
     """
     book = rulebook_of(policy).enforcing
-    match = _URL.fullmatch(to_wire(url).strip())
+    wire = to_wire(url)
+    scheme, _, rest = wire.partition(b"://")
+    if scheme in (b"https", b"http"):
+        # Most links are canonical as they stand, and need no more parsing than this.
+        host, slash, rest = rest.partition(b"/")
+        path, has_query, query = rest.partition(b"?")
+        if host and (query or not has_query) and book.fast.admit(host, b"/" + path, query):
+            return wire.decode() if slash else wire.decode() + "/"
+    return _normalize(book, wire.strip())
+
+
+def _normalize(book: Rulebook, url: bytes) -> str:
+    match = _URL.fullmatch(url)
     assert match, "every string splits"
     wire_scheme, host, path, query, fragment = match.groups()
     tail = "" if fragment is None else "#" + escape_rest(fragment)
@@ -47,8 +59,6 @@ def normalize_url(url: str | bytes, policy: Policy | None = None) -> str:
     if _AT in host:
         userinfo, _, host = host.rpartition(b"@")
         head += escape_userinfo(userinfo) + "@"
-    if host and book.fast.admit(host, path, query):
-        return head + (host + join_target(path, query)).decode() + tail
     canonical = canonical_host(to_text(host), scheme=scheme)
     return head + canonical + _normal_target(book, scheme, canonical.encode(), path, query) + tail
 

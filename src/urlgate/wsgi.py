@@ -6,7 +6,7 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication
 
 from .amendments import Amendment
-from .environ import Environ, query_and_raw_target, raw_path_of, read_environ, wire, write_environ
+from .environ import Environ, admits_environ, read_environ, wire, write_host, write_target
 from .errors import PolicyError
 from .escapes import readable
 from .gate import Gate, Hook, stored_verdict
@@ -20,7 +20,7 @@ __all__ = ["UrlGateMiddleware", "get_verdict"]
 
 def get_verdict(request: Environ) -> Verdict:
     """The verdict on this environ. Raises `RuntimeError` if the middleware did not run."""
-    return stored_verdict(request)
+    return stored_verdict(request, request.get("wsgi.url_scheme", "http"))
 
 
 class UrlGateMiddleware:
@@ -44,20 +44,19 @@ class UrlGateMiddleware:
         self._gate = Gate(policy, on_verdict, on_reject)
 
     def __call__(self, environ: Environ, start_response: StartResponse) -> Iterable[bytes]:
-        gate, get = self._gate, environ.get
-        host, path = wire(get("HTTP_HOST", "")), get("PATH_INFO", "")
-        query, raw = query_and_raw_target(environ)
+        gate, path = self._gate, environ.get("PATH_INFO", "")
         text = path if path.isascii() else readable(wire(path))
-        scheme, prefix = get("wsgi.url_scheme", "http"), get("SCRIPT_NAME", "")
-        if gate.admits(environ, scheme, host, prefix, text, raw_path_of(raw, path, query), query):
+        if admits_environ(gate, environ, environ.get("HTTP_HOST", ""), text):
             return self.app(environ, start_response)
 
-        arrival = read_environ(environ, host, query, raw)
-        judgement, rewrite = gate.decide(environ, arrival, get("REQUEST_METHOD", "GET"))
+        arrival = read_environ(environ)
+        judgement, rewrite = gate.decide(environ, arrival, environ.get("REQUEST_METHOD", "GET"))
         if rewrite:
-            write_environ(environ, arrival, rewrite)
-        if judgement.fired and (hook := gate.on_verdict):
-            gate.call("on_verdict", lambda: hook(self._request(environ), judgement.verdict()))
+            write_target(environ, rewrite)
+            if rewrite.host:
+                write_host(environ, "HTTP_HOST", arrival.host, rewrite.host)
+        if gate.on_verdict and judgement.fired:
+            gate.call("on_verdict", gate.on_verdict, self._request(environ), judgement.verdict())
         if judgement.status:
             return self._answer(environ, start_response, judgement)
         for amend in self._amendments(judgement):
@@ -77,9 +76,7 @@ class UrlGateMiddleware:
     ) -> Iterable[bytes]:
         answer = None
         if judgement.outcome == "reject" and (hook := self._gate.on_reject):
-            answer = self._gate.call(
-                "on_reject", lambda: self._custom_refusal(hook, environ, judgement)
-            )
+            answer = self._gate.call("on_reject", self._custom_refusal, hook, environ, judgement)
         if not answer:
             code, headers, body = response_to(judgement)
             answer = f"{code} {REASONS[code]}", list(headers), body

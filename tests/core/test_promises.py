@@ -55,7 +55,7 @@ def test_any_bytes_get_a_verdict(target, host, policy, signed):
     assert all(f.offset is None or 0 <= f.offset < max(len(target), 1) for f in verdict.findings)
 
 
-@given(wild_targets)
+@given(wild_targets | st.text("%=\r\n4a ", max_size=8).map(str.encode))
 def test_the_codec_agrees_with_the_standard_library(raw):
     assert decode(raw) == unquote_to_bytes(raw)
 
@@ -169,8 +169,10 @@ def test_the_fast_path_and_the_full_path_agree(target, host, policy):
     path, _, query = target.partition(b"?")
     admitted = rulebook_of(policy).fast.admit(host, path, query)
     quick = check(target, host, policy=policy)
-    with mock.patch.multiple(
-        "urlgate.judge", plain_path=lambda raw: None, is_plain_query=lambda raw: False
+    with (
+        mock.patch("urlgate.judge.harmless_path", return_value=None),
+        mock.patch("urlgate.stages.is_plain_query", return_value=False),
+        mock.patch.object(rulebook_of(policy).fast, "hosts", set()),
     ):
         full = check(target, host, policy=policy)
     assert quick == full
