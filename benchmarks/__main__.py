@@ -3,11 +3,23 @@
 import platform
 import sys
 
-from . import apps, audit, comparison, hostile, middleware, startup, throughput, toolkit, traffic
+from . import (
+    apps,
+    audit,
+    comparison,
+    hostile,
+    middleware,
+    profile,
+    startup,
+    throughput,
+    toolkit,
+    traffic,
+)
 
 TABLES = {
     "middleware": middleware,
     "apps": apps,
+    "profile": profile,
     "toolkit": toolkit,
     "hostile": hostile,
     "startup": startup,

@@ -1,5 +1,7 @@
 """The access log through a hello-world app in this process, with and without urlgate."""
 
+from functools import partial
+
 import django
 import flask
 from django.conf import settings
@@ -23,25 +25,56 @@ from .timing import against, microseconds, print_table
 
 POLICY = Policy(allowed_hosts=[HOST])
 
+# What `startproject` writes, but for the login and messages, which need a database.
+USUAL_MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
 urlpatterns = [re_path("", lambda request: HttpResponse("hello"))]
+
+
+class Idle:
+    """Middleware that does nothing: the least that any middleware costs."""
+
+    def __init__(self, app):
+        self.app = app
+
+    def __call__(self, *arguments):
+        return self.app(*arguments)
+
+
+class IdleAsgi(Idle):
+    async def __call__(self, scope, receive, send):
+        await self.app(scope, receive, send)
 
 
 async def hello(request):
     return PlainTextResponse("hello")
 
 
-def starlette_app(guarded):
-    middleware = [Middleware(urlgate_starlette.UrlGateMiddleware, policy=POLICY)] * guarded
-    return Starlette(routes=[Route("/{path:path}", hello)], middleware=middleware)
+def starlette_app(kind):
+    middleware = {
+        "bare": [],
+        "idle": [Middleware(IdleAsgi)],
+        "guarded": [Middleware(urlgate_starlette.UrlGateMiddleware, policy=POLICY)],
+    }
+    return Starlette(routes=[Route("/{path:path}", hello)], middleware=middleware[kind])
 
 
-def django_app(guarded):
+def django_app(kind, others=()):
     if not settings.configured:
-        settings.configure(ROOT_URLCONF=__name__, ALLOWED_HOSTS=[HOST], URLGATE=POLICY)
+        settings.configure(
+            ROOT_URLCONF=__name__, ALLOWED_HOSTS=[HOST], URLGATE=POLICY, SECRET_KEY="benchmark"
+        )
         django.setup()
-    settings.MIDDLEWARE = ["urlgate_django.UrlGateMiddleware"] * guarded
+    first = {"idle": [f"{__name__}.Idle"], "guarded": ["urlgate_django.UrlGateMiddleware"]}
+    settings.MIDDLEWARE = [*first.get(kind, []), *others]
     handler = WSGIHandler()
-    handler.is_guarded = guarded
+    handler.is_guarded = kind == "guarded"
     return handler
 
 
@@ -55,11 +88,13 @@ def through_django(handler, targets):
     return through_wsgi(handler, targets)
 
 
-def flask_app(guarded):
+def flask_app(kind):
     app = flask.Flask(__name__, static_folder=None)
     for rule in ("/", "/<path:path>"):
         app.add_url_rule(rule, rule, lambda path="": "hello")
-    if guarded:
+    if kind == "idle":
+        app.wsgi_app = Idle(app.wsgi_app)
+    elif kind == "guarded":
         app.config["URLGATE"] = POLICY
         urlgate_werkzeug.UrlGate(app)
     return app
@@ -69,13 +104,18 @@ def run():
     rows = []
     for title, build, through, goal in (
         ("Starlette", starlette_app, through_asgi, 15),
-        ("Django", django_app, through_django, 5),
+        ("Django, no other middleware", django_app, through_django, 5),
+        (
+            "Django, usual middleware",
+            partial(django_app, others=USUAL_MIDDLEWARE),
+            through_django,
+            5,
+        ),
         ("Flask", flask_app, through_wsgi, 5),
     ):
-        apps = {"bare": build(False), "guarded": build(True)}
+        apps = {kind: build(kind) for kind in ("bare", "idle", "guarded")}
         times = seconds_each(apps, traffic.log_targets(), through)
-        slower = 100 * (times["guarded"] / times["bare"] - 1)
-        rows.append(
-            [title, *map(microseconds, times.values()), f"{slower:.1f}%", against(slower, goal)]
-        )
-    print_table(["app", "without", "with urlgate", "slower by", "goal"], rows)
+        idle, ours = (100 * (times[kind] / times["bare"] - 1) for kind in ("idle", "guarded"))
+        figures = microseconds(times["bare"]), f"{idle:.1f}%", f"{ours:.1f}%"
+        rows.append([title, *figures, against(ours, goal)])
+    print_table(["app", "bare", "idle middleware adds", "urlgate adds", "goal"], rows)

@@ -36,6 +36,7 @@ def run():
     rows = []
     for title, targets, goal in (
         ("canonical", traffic.canonical(), 0.6),
+        ("of those, with no query", [t for t in traffic.canonical() if "?" not in t], 0.6),
         ("valid non-ASCII path", traffic.non_ascii(), 2),
         ("rewritten", traffic.rewritten(), 5),
         ("refused", traffic.refused(), 5),

@@ -13,7 +13,7 @@ from .apps import starlette_app
 from .requests import HEADERS
 from .timing import print_table
 
-bare, guarded = starlette_app(False), starlette_app(True)
+bare, guarded = starlette_app("bare"), starlette_app("guarded")
 
 
 def _rate(port):

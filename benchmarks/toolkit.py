@@ -9,7 +9,7 @@ from url_normalize import url_normalize
 
 from urlgate import normalize_url
 from urlgate.host_header import read_bounded
-from urlgate.policy import default_policy
+from urlgate.policy import default_rulebook
 
 from . import traffic
 from .timing import best_times, in_batches, microseconds, print_table
@@ -30,8 +30,8 @@ def run():
         if normalize is normalize_url and batch == 0:
             # Each round starts with no host remembered.
             read_bounded.cache_clear()
-            default_policy.cache_clear()
-            default_policy()
+            default_rulebook.cache_clear()
+            default_rulebook()
 
         def work():
             for link in batches[batch]:

@@ -8,21 +8,26 @@ from django.core.signals import setting_changed
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from urlgate import Verdict
-from urlgate.gate import VERDICT_KEY, Hook, stored_verdict
+from urlgate.environ import admits_environ
+from urlgate.gate import Hook, stored_verdict
 from urlgate.judgement import Judgement
 from urlgate.responses import PROTECTIVE_HEADERS, response_to
 
 from .conf import load_gate
 from .full_path import keep_escapes
-from .request import admits_request, read_request, write_request
+from .request import (
+    FORWARDED_HOST,
+    admits_asgi_request,
+    host_key,
+    read_request,
+    store_of,
+    write_request,
+)
 
 
 def get_verdict(request: HttpRequest) -> Verdict:
     """The verdict on this request. Raises `RuntimeError` if the middleware did not run."""
-    if VERDICT_KEY not in request.META and hasattr(request, "scope"):
-        # `urlgate.asgi` around the application will do too.
-        return stored_verdict(request.scope, request.scheme or "http")
-    return stored_verdict(request.META, request.scheme or "http")
+    return stored_verdict(store_of(request), request.scheme or "http")
 
 
 class UrlGateMiddleware:
@@ -45,11 +50,17 @@ class UrlGateMiddleware:
             self._gate = load_gate()
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase | Awaitable[HttpResponseBase]:
-        if admits_request(self._gate, request):
+        gate, meta = self._gate, request.META
+        host = meta.get(host_key(meta) if FORWARDED_HOST in meta else "HTTP_HOST")
+        if host and (
+            admits_environ(gate, meta, host, request.path_info)
+            if "wsgi.input" in meta
+            else admits_asgi_request(gate, request, host)
+        ):
             return self.get_response(request)  # type: ignore[no-any-return]
 
         arrival = read_request(request)
-        judgement, rewrite = self._gate.decide(request.META, arrival, request.method or "GET")
+        judgement, rewrite = gate.decide(store_of(request), arrival, request.method or "GET")
         if rewrite:
             write_request(request, arrival, rewrite)
         keep_escapes(request, judgement)

@@ -15,6 +15,8 @@ from urlgate.environ import Environ, wire
 from urlgate.escapes import readable, to_wire
 from urlgate.gate import Gate
 
+FORWARDED_HOST = "HTTP_X_FORWARDED_HOST"
+
 _PATH_BYTES = "urlgate.path_info"
 
 
@@ -25,23 +27,25 @@ def keep_path_bytes(environ: dict[str, Any] | None = None, **kwargs: Any) -> Non
         environ[_PATH_BYTES] = wire(environ["PATH_INFO"])
 
 
+def store_of(request: HttpRequest) -> scope.Scope:
+    """Where the verdict is kept: where `urlgate.asgi` or `urlgate.wsgi` would keep it."""
+    return getattr(request, "scope", None) or request.META
+
+
 def host_key(meta: Environ) -> str:
     """The key in META of the header that Django takes for the host."""
-    forwarded = "HTTP_X_FORWARDED_HOST"
-    return forwarded if forwarded in meta and settings.USE_X_FORWARDED_HOST else "HTTP_HOST"
+    is_trusted = FORWARDED_HOST in meta and settings.USE_X_FORWARDED_HOST
+    return FORWARDED_HOST if is_trusted else "HTTP_HOST"
 
 
-def admits_request(gate: Gate, request: HttpRequest) -> bool:
-    """The fast path. A request with no host is left to `read_request`."""
-    meta = request.META
-    host = meta.get(host_key(meta))
-    if "wsgi.input" in meta:
-        return environ.admits_environ(gate, meta, host, request.path_info) if host else False
-    asgi = getattr(request, "scope", {})
-    if not (host and asgi.get("raw_path")):
+def admits_asgi_request(gate: Gate, request: HttpRequest, host: str) -> bool:
+    """The fast path, as `admits_environ` is for a WSGI request."""
+    meta, asgi = request.META, store_of(request)
+    raw_path = asgi.get("raw_path")
+    if not raw_path:
         return False
     prefix, query = meta["SCRIPT_NAME"], to_wire(meta["QUERY_STRING"])
-    return gate.admits(meta, wire(host), prefix, request.path_info, asgi["raw_path"], query)
+    return gate.admits(asgi, wire(host), prefix, request.path_info, raw_path, query)
 
 
 def read_request(request: HttpRequest) -> Arrival:

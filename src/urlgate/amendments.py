@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from .escapes import decode, escape_all, to_wire
+from .escapes import decode, escape_all, escapes_of, to_wire
 from .judgement import Judgement
 from .prefix import decode_but_slashes, decode_twice
 from .responses import Headers
@@ -15,8 +15,8 @@ Amendment = Callable[[int, Headers], Headers]
 # No-Vary-Search has no wildcards, so a pattern such as `utm_*` is tried on the usual names.
 _CAMPAIGN_PARAMS = ("utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content", "utm_id")
 
-# An escape of ASCII, other than a space, may not survive a decode and an encode.
-_FRAGILE_ESCAPE = re.compile(rb"%(?!20)[0-7]")
+# These mean something else once a decode and an encode have left them raw.
+_FRAGILE_ESCAPE = re.compile(escapes_of(b"#%+/;?\\", either_case=True))
 
 
 def no_vary_search_for(rules: Ruleset) -> str:

@@ -168,5 +168,6 @@ def _merge(handed: Judgement, sent: Judgement) -> None:
     )
     handed.fired |= sent.fired
     handed.original = sent.original
+    handed.judge_in_full = sent.judge_in_full or handed.judge_in_full
     if sent.host_changed:
         handed.host, handed.host_changed = sent.host, True

@@ -44,29 +44,32 @@ class UrlGateMiddleware:
     ) -> None:
         self.app = app
         self._gate = Gate(policy, on_verdict, on_reject)
-        self._admit = self._gate.admit
+        self._fast = self._gate.fast
         self._book = self._gate.book
 
     async def __call__(self, scope: Scope, receive: _Receive, send: _Send) -> None:
+        app = self.app
         if scope["type"] != "http" and scope["type"] != "websocket":
-            return await self.app(scope, receive, send)
+            return await app(scope, receive, send)
 
         host = None
         for name, value in scope["headers"]:
             if name == b"host":
                 # Joined as WSGI servers join them, which no valid host survives.
                 host = value if host is None else host + b"," + value
-        host = host or b""
 
-        raw_path, query = scope.get("raw_path"), scope.get("query_string") or b""
-        if raw_path and not scope.get("root_path"):
+        try:
+            raw_path, query = scope["raw_path"], scope["query_string"]
+        except KeyError:
+            raw_path = None
+        if host and raw_path and self._fast.admit(host, raw_path, query) == scope["path"]:
             # `Gate.admits` with no prefix, written out because a call is a tenth of the cost.
-            if self._admit(host, raw_path, query) == scope["path"]:
+            if not scope.get("root_path"):
                 scope[VERDICT_KEY] = (self._book, raw_path, query, host)
-                return await self.app(scope, receive, send)
-        elif raw_path and self._gate.admits(scope, host, *split_root(scope), raw_path, query):
-            return await self.app(scope, receive, send)
-        return await self._take_full_path(scope, receive, send, host)
+                return await app(scope, receive, send)
+            if self._gate.admits(scope, host, *split_root(scope), raw_path, query):
+                return await app(scope, receive, send)
+        return await self._take_full_path(scope, receive, send, host or b"")
 
     async def _take_full_path(
         self, scope: Scope, receive: _Receive, send: _Send, host: bytes

@@ -6,7 +6,7 @@ from typing import Any
 
 from .arrival import Arrival, Rewrite
 from .escapes import to_wire
-from .gate import Gate
+from .gate import VERDICT_KEY, Gate
 from .renaming import HEADERS_WITH_HOST, with_host_renamed
 from .target import join_target
 
@@ -42,15 +42,22 @@ def admits_environ(gate: Gate, environ: Environ, host: str, path: str) -> bool:
     """The fast path. `path` is PATH_INFO as text."""
     query = environ.get("QUERY_STRING", "")
     sent = environ.get("RAW_URI") or environ.get("REQUEST_URI") or path
-    raw_path, has_query, raw_query = sent.partition("?")
-    if has_query and raw_query != query:
-        return False
+    if "?" in sent:
+        sent, _, sent_query = sent.partition("?")
+        if sent_query != query:
+            return False
     try:
         # However what is not ASCII is encoded, it is not canonical.
-        prefix = environ.get("SCRIPT_NAME", "")
-        return gate.admits(environ, host.encode(), prefix, path, raw_path.encode(), query.encode())
+        raw_host, raw_path, raw_query = host.encode(), sent.encode(), query.encode()
     except UnicodeEncodeError:
         return False
+    if prefix := environ.get("SCRIPT_NAME"):
+        return gate.admits(environ, raw_host, prefix, path, raw_path, raw_query)
+    # The same with no prefix, written out to save a call.
+    if gate.fast.admit(raw_host, raw_path, raw_query) != path:
+        return False
+    environ[VERDICT_KEY] = (gate.book, raw_path, raw_query, raw_host)
+    return True
 
 
 def read_environ(environ: Environ) -> Arrival:

@@ -6,7 +6,7 @@ request and must keep every byte, so it leaves the loops to C and the text to it
 
 import re
 from binascii import a2b_qp
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 # unreserved = ALPHA / DIGIT / "-" / "." / "_" / "~"                            (section 2.3)
 UNRESERVED = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
@@ -24,6 +24,7 @@ PERCENT, _LF, _CR = b"%\n\r"
 # pct-encoded = "%" HEXDIG HEXDIG                                               (section 2.1)
 ESCAPE = re.compile(rb"%[0-9A-Fa-f]{2}")
 STRAY_PERCENT = re.compile(rb"%(?![0-9A-Fa-f]{2})")
+_ESCAPED_ESCAPE = re.compile(rb"%25(?=[0-9A-Fa-f]{2})")
 
 _SPELLINGS = [(bytes([byte]), b"%%%02X" % byte) for byte in range(0x100)]
 
@@ -53,7 +54,10 @@ def readable(decoded: bytes) -> str:
 
 
 def escape_stray_percents(raw: bytes) -> bytes:
-    return STRAY_PERCENT.sub(b"%25", raw) if PERCENT in raw else raw
+    if PERCENT not in raw or not STRAY_PERCENT.search(raw):
+        return raw
+    # Escaping all and restoring the real ones takes at most a third as many substitutions.
+    return _ESCAPED_ESCAPE.sub(b"%", raw.replace(b"%", b"%25"))
 
 
 def decode(raw: bytes) -> bytes:
@@ -65,7 +69,13 @@ def decode(raw: bytes) -> bytes:
     # Each "%" took two bytes off only if it began an escape, or that codec's line break.
     if len(raw) - len(decoded) == 2 * raw.count(PERCENT) and _LF not in raw and _CR not in raw:
         return decoded
-    return a2b_qp(STRAY_PERCENT.sub(b"%25", raw).replace(b"=", b"=3D").replace(b"%", b"="))
+    return a2b_qp(escape_stray_percents(raw).replace(b"=", b"=3D").replace(b"%", b"="))
+
+
+def decode_each(pieces: Iterable[bytes]) -> list[bytes]:
+    """`decode` on many pieces of a target at once, which have no raw "#"."""
+    joined = b"#0".join(pieces).replace(b"%23", b"#1")
+    return [piece.replace(b"#1", b"#") for piece in decode(joined).split(b"#0")]
 
 
 def offset_before_decoding(raw: bytes, offset: int) -> int:

@@ -4,15 +4,15 @@ It may turn away any request, which then takes the full path. It must never admi
 finding: a property test compares the two.
 
 A path is judged by its shape, which `bytes.translate` gives in half the time of a regular
-expression: "/" for a slash or a dot, "a" for what no rule minds, and "!" for the rest. So "//" in
-a shape covers empty segments, dot segments and traversal alike.
+expression: "a" for what no rule minds, "!" for what one may, and a few characters as themselves.
 """
 
 import re
 from collections.abc import Sequence
 
-from .escapes import ASCII, PCHAR, QUERY_CHARS, UNRESERVED, decode, escapes_of, to_text
+from .escapes import ASCII, PCHAR, PERCENT, QUERY_CHARS, UNRESERVED, decode, escapes_of, to_text
 from .host_header import read_host
+from .path import unescape_reserved
 from .ruleset import Ruleset
 from .segments import FOLDS
 from .unicode import BECOMES_ASCII, INVISIBLE, NOT_UTF8, is_nfc
@@ -21,34 +21,38 @@ _MAX_HOSTS = 1024
 _SLASH = ord("/")
 
 
-def _shape_table(ordinary: bytes, *, colon: bytes) -> bytes:
-    table = bytearray(b"a"[0] if byte in ordinary else b"!"[0] for byte in range(0x100))
-    table[ord("/")] = table[ord(".")] = _SLASH
-    table[ord(":")] = ord(colon)
-    return bytes(table)
+def _shape_table(ordinary: bytes, special: dict[str, str]) -> bytes:
+    shapes = (special.get(chr(byte), "a" if byte in ordinary else "!") for byte in range(0x100))
+    return "".join(shapes).encode()
 
 
-_UNESCAPED_SHAPE = _shape_table(PCHAR.replace(b";", b""), colon=b"!")
-_DECODED_SHAPE = _shape_table(bytes(range(0x20, 0x100)).translate(None, b"%;\\\x7f"), colon=b":")
+# With a dot shaped as a slash, "//" covers empty segments, dot segments and traversal alike.
+_UNESCAPED_SHAPE = _shape_table(PCHAR.translate(None, b";:"), {"/": "/", ".": "/"})
+_DECODED_SHAPE = _shape_table(
+    bytes(range(0x20, 0x100)).translate(None, b"%;\\\x7f"), {c: c for c in "/.: "}
+)
+_QUERY_SHAPE = _shape_table(QUERY_CHARS + b"%", {".": "."})
 
 _PATH_CHARS = PCHAR + b"/%"
-_ODD_PATH_ESCAPE = re.compile(rb"%(?!20|[89A-F][0-9A-F])").search
+# Not the escapes of "#%+/;?\\", which adapters must keep from getting lost in a redirect.
+_PATH_ESCAPES = escapes_of(b" !\"$&'()*,:<=>@[]^`{|}")
+_ODD_PATH_ESCAPE = re.compile(rb"%%(?!%s|[89A-F][0-9A-F])" % _PATH_ESCAPES[1:]).search
+_ODD_SEGMENT_START = re.compile(r"/(?:\.(?!a)|a:)").search
 _ODD_TEXT = re.compile(f"[{INVISIBLE}{FOLDS}{NOT_UTF8}{''.join(BECOMES_ASCII)}]").search
 
 # Escapes of ASCII that no rule minds: not NUL, not "%" and nothing unreserved.
 _QUERY_ESCAPES = escapes_of(ASCII.translate(None, UNRESERVED + b"\0%"))
-_QUERY_RUN = b"[%s]*+" % re.escape(QUERY_CHARS.replace(b".", b""))
-_ASCII_QUERY = re.compile(
-    rb"%s(?:(?:\.(?!\.)|%s)%s)*" % (_QUERY_RUN, _QUERY_ESCAPES, _QUERY_RUN)
-).fullmatch
-_NON_ASCII_ESCAPES = re.compile(rb"%[89A-F][0-9A-F](?:%[89A-F][0-9A-F])*")
+_ODD_QUERY_ESCAPE = re.compile(rb"%%(?!%s)" % _QUERY_ESCAPES[1:]).search
+_ODD_ESCAPE_IN_TEXT = re.compile(rb"%%(?!%s|[89A-F][0-9A-F])" % _QUERY_ESCAPES[1:]).search
 
 
 def harmless_path(raw: bytes) -> str | None:
     """The decoded path, if no hazard is in it. It may still be misspelled."""
     decoded = decode(raw)
     shape = decoded.translate(_DECODED_SHAPE).decode()
-    if "!" in shape or "//" in shape or (":" in shape and "/a:" in shape):
+    if "!" in shape or "//" in shape:
+        return None
+    if ("/." in shape or ":" in shape) and _ODD_SEGMENT_START(shape):
         return None
     if decoded.count(_SLASH) != raw.count(_SLASH):
         return None
@@ -58,9 +62,12 @@ def harmless_path(raw: bytes) -> str | None:
 
 def is_plain_query(raw: bytes) -> bool:
     """Whether no rule fires on the query, the optional spellings aside."""
-    if _ASCII_QUERY(raw):
+    shape = raw.translate(_QUERY_SHAPE).decode()
+    if "!" in shape or ".." in shape:
+        return False
+    if PERCENT not in raw or not _ODD_QUERY_ESCAPE(raw):
         return True
-    if not _ASCII_QUERY(_NON_ASCII_ESCAPES.sub(b"x", raw)):
+    if _ODD_ESCAPE_IN_TEXT(raw):
         return False
     text = to_text(decode(raw))
     return not _ODD_TEXT(text) and is_nfc(text)
@@ -75,6 +82,7 @@ class FastPath:
         self._optional_fixes = tuple(
             {fix.apply for rules in rulesets for fix in rules.optional_spellings}
         )
+        self._minds_reserved = any(r.actions["reserved-escape"] != "allow" for r in rulesets)
         # Hosts that were seen to be canonical and allowed.
         self.hosts: set[bytes] = set()
 
@@ -85,20 +93,25 @@ class FastPath:
         if query:
             if len(path) + len(query) >= self._limit or not is_plain_query(query):
                 return None
-            for fix in self._optional_fixes:
-                if fix(query) != query:
-                    return None
-        if not 0 < len(path) <= self._limit or path[0] != _SLASH:
+            if self._optional_fixes and self._would_fix(query):
+                return None
+        if len(path) > self._limit or not path or path[0] != _SLASH:
             return None
         shape = path.translate(_UNESCAPED_SHAPE).decode()
-        if "//" in shape:
-            return None
-        if "!" not in shape:
-            return path.decode()
+        if "!" in shape or "//" in shape:
+            return self._admit_unusual(path)
+        return path.decode()
+
+    def _admit_unusual(self, path: bytes) -> str | None:
         if _ODD_PATH_ESCAPE(path) or path.translate(None, _PATH_CHARS):
+            return None
+        if self._minds_reserved and unescape_reserved(path) != path:
             return None
         text = harmless_path(path)
         return text if text and is_nfc(text) else None
+
+    def _would_fix(self, query: bytes) -> bool:
+        return any(fix(query) != query for fix in self._optional_fixes)
 
     def _learn(self, raw: bytes) -> bool:
         # Whether these ports are canonical depends on the scheme.

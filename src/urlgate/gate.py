@@ -7,6 +7,7 @@ from typing import Any
 from .amendments import Amendment, add_no_vary_search, no_vary_search_for
 from .arrival import Arrival, Rewrite, judge_arrival
 from .errors import PolicyError
+from .fastpath import FastPath
 from .judge import judge
 from .judgement import Judgement
 from .log import Log
@@ -14,9 +15,11 @@ from .policy import Policy, rulebook_of
 from .target import join_target
 from .verdict import Verdict
 
-# Where the scope, environ or META holds a Judgement, or for a canonical request only what is
+# Where the scope or environ holds a Judgement, or for a canonical request only what is
 # needed to make one: (rulebook, raw path, query, host).
 VERDICT_KEY = "urlgate.verdict"
+
+_CLOSED = FastPath([], max_target_length=0)
 
 Hook = Callable[[Any, Verdict], Any]
 
@@ -36,7 +39,7 @@ class Gate:
             if (value := no_vary_search_for(rules))
         }
         # That header depends on the route, which the fast path does not know.
-        self.admit = _admit_nothing if self._no_vary_search else self.book.fast.admit
+        self.fast = _CLOSED if self._no_vary_search else self.book.fast
 
     def admits(
         self,
@@ -54,7 +57,7 @@ class Gate:
             path = prefix + path
             if not raw_path.startswith(prefix.encode() + b"/"):
                 raw_path = prefix.encode() + raw_path
-        if self.admit(host, raw_path, query) != path:
+        if self.fast.admit(host, raw_path, query) != path:
             return False
         store[VERDICT_KEY] = (self.book, raw_path, query, host)
         return True
@@ -94,10 +97,6 @@ class Gate:
 def check_hook(name: str, hook: object) -> None:
     if hook is not None and not callable(hook):
         raise PolicyError(f"{name}: expected a function, not {type(hook).__name__}")
-
-
-def _admit_nothing(host: bytes, path: bytes, query: bytes) -> str | None:
-    return None
 
 
 def stored_verdict(store: MutableMapping[str, Any], scheme: str) -> Verdict:

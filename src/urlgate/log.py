@@ -46,7 +46,7 @@ class Log:
             logger.log(
                 level,
                 "%s rule=%s method=%s host=%s path=%s",
-                _VERBS[action][judgement.outcome == "pass"],
+                _VERBS[action][not (judgement.rules.enforce or judgement.rule)],
                 rule,
                 _quoted(method.encode("utf-8", "replace")),
                 _quoted(host),

@@ -85,8 +85,8 @@ def settings_of(policy: Policy) -> dict[str, Any]:
 
 def rulebook_of(policy: Policy | None) -> Rulebook:
     if policy is None:
-        policy = default_policy()
-    elif not isinstance(policy, Policy):
+        return default_rulebook()
+    if not isinstance(policy, Policy):
         kind = type(policy).__name__
         raise PolicyError(f"expected a Policy, not {kind}; see Policy.from_mapping and from_toml")
     rulebook: Rulebook = policy.__dict__["_rulebook"]
@@ -94,5 +94,5 @@ def rulebook_of(policy: Policy | None) -> Rulebook:
 
 
 @cache
-def default_policy() -> Policy:
-    return Policy()
+def default_rulebook() -> Rulebook:
+    return rulebook_of(Policy())

@@ -3,7 +3,15 @@
 import re
 from collections.abc import Callable
 
-from .escapes import QUERY_CHARS, UNRESERVED, decode, escape_stray_percents, escaper, to_text
+from .escapes import (
+    QUERY_CHARS,
+    UNRESERVED,
+    decode,
+    decode_each,
+    escape_stray_percents,
+    escaper,
+    to_text,
+)
 from .layers import Layers, Spot
 from .segments import SEPARATORS, TWO_DOTS, may_hold_two_dots
 from .spelling import compose
@@ -11,6 +19,7 @@ from .unicode import is_nfc, nfc_if_safe
 
 NameTest = Callable[[str], object]
 
+_AMPERSAND = ord("&")
 _RAW_CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 
 # A ".." segment with a separator before or after it. "&" bounds each name and value.
@@ -37,7 +46,7 @@ def _decode_within_bounds(layer: bytes) -> bytes:
 
 
 def _end_names_with(mark: bytes, raw: bytes) -> bytes:
-    return b"&".join([pair.replace(b"=", mark, 1) for pair in raw.split(b"&")])
+    return b"&".join([pair and pair.replace(b"=", mark, 1) for pair in raw.split(b"&")])
 
 
 def find_raw_control(query: Layers) -> Spot | None:
@@ -84,22 +93,28 @@ def escape_reserved(raw: bytes) -> bytes:
 
 def drop_params(raw: bytes, is_dropped: NameTest) -> bytes:
     pairs = raw.split(b"&")
-    dropped = {pair for pair in set(pairs) if pair and is_dropped(_name_as_text(pair))}
+    dropped = {pair for pair, name in _decoded_names(pairs).items() if is_dropped(_as_text(name))}
     return b"&".join([pair for pair in pairs if pair not in dropped]) if dropped else raw
 
 
 def sort_params(raw: bytes) -> bytes:
-    return b"&".join(sorted([pair for pair in raw.split(b"&") if pair], key=_decoded_name))
+    if _AMPERSAND not in raw:
+        return raw
+    pairs = [pair for pair in raw.split(b"&") if pair]
+    return b"&".join(sorted(pairs, key=_decoded_names(pairs).__getitem__))
 
 
 def has_param(raw: bytes, matches: NameTest) -> bool:
-    return any(matches(_name_as_text(pair)) for pair in set(raw.split(b"&")) if pair)
+    return any(map(matches, map(_as_text, _decoded_names(raw.split(b"&")).values())))
 
 
-def _decoded_name(pair: bytes) -> bytes:
-    return decode(pair.partition(b"=")[0].replace(b"+", b" "))
+def _decoded_names(pairs: list[bytes]) -> dict[bytes, bytes]:
+    """Each distinct pair's name."""
+    distinct = set(pairs) - {b""}
+    names = decode_each([pair.partition(b"=")[0].replace(b"+", b" ") for pair in distinct])
+    return dict(zip(distinct, names, strict=False))
 
 
-def _name_as_text(pair: bytes) -> str:
+def _as_text(name: bytes) -> str:
     # In NFC whether or not that fix runs, so that no fix changes what a pattern matches.
-    return nfc_if_safe(to_text(_decoded_name(pair)))
+    return name.decode() if name.isascii() else nfc_if_safe(to_text(name))

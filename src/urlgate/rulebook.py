@@ -7,11 +7,11 @@ from typing import Any
 from .escapes import decode, to_text, to_wire
 from .fastpath import FastPath
 from .rules import RULES
-from .ruleset import Ruleset
+from .ruleset import Ruleset, Shared
 from .unicode import nfc_if_safe
 
 
-class Rulebook:
+class Rulebook(Shared):
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings = settings
         self.max_target_length: int = settings["max_target_length"]

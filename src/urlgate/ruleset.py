@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from .host_header import AllowedHosts
 from .query import NameTest
@@ -51,7 +51,14 @@ class Steps(NamedTuple):
     spellings: tuple[Fix, ...]
 
 
-class Ruleset:
+class Shared:
+    """Compiled once and never changed, so a deep copy of a scope that holds it need not copy it."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Ruleset(Shared):
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.enforce: bool = settings["enforce"]
         self.keep_query: bool = settings["keep_query"]

@@ -27,7 +27,7 @@ def split_root(scope: Scope) -> tuple[str, str]:
 
 
 def read_scope(scope: Scope, host: bytes) -> Arrival:
-    prefix, path = split_root(scope)
+    prefix, path = split_root(scope) if scope.get("root_path") else ("", scope["path"])
     query = scope.get("query_string") or b""
     if isinstance(query, str):
         query = to_wire(query)
@@ -51,8 +51,9 @@ def raw_target(scope: Scope, query: bytes) -> bytes | None:
 
 def write_target(scope: Scope, rewrite: Rewrite) -> None:
     """In place: a copy would hide the matched route from outer middleware."""
-    prefix, path = split_root(scope)
-    lead = prefix if prefix and scope["path"] != path else ""
+    lead = ""
+    if scope.get("root_path"):
+        lead = scope["path"].removesuffix(split_root(scope)[1])
     if rewrite.prefix is not None:
         scope["root_path"] = readable(rewrite.prefix)
         lead = lead and scope["root_path"]

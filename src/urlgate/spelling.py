@@ -7,6 +7,7 @@ from .escapes import (
     QUERY_CHARS,
     UNRESERVED,
     decode,
+    decode_each,
     escaper,
     to_text,
     unescaper,
@@ -52,7 +53,12 @@ def compose(raw: bytes, delimiters: bytes) -> bytes:
             return _escape_text(nfc(text).encode())
         return _compose_utf8(raw)
     pieces = _PIECES[delimiters].split(raw)
-    sound = [piece for piece in set(pieces[::2]) if not BAD_UTF8.search(to_text(decode(piece)))]
+    distinct = list(set(pieces[::2]))
+    sound = [
+        piece
+        for piece, decoded in zip(distinct, decode_each(distinct), strict=True)
+        if not decoded.isascii() and not BAD_UTF8.search(to_text(decoded))
+    ]
     joint = delimiters[:1]
     composed = dict(zip(sound, _compose_utf8(joint.join(sound)).split(joint), strict=False))
     return b"".join([composed.get(piece, piece) for piece in pieces])

@@ -42,7 +42,8 @@ def normalize_url(url: str | bytes, policy: Policy | None = None) -> str:
         host, slash, rest = rest.partition(b"/")
         path, has_query, query = rest.partition(b"?")
         if host and (query or not has_query) and book.fast.admit(host, b"/" + path, query):
-            return wire.decode() if slash else wire.decode() + "/"
+            text = url if isinstance(url, str) else wire.decode()
+            return text if slash else text + "/"
     return _normalize(book, wire.strip())
 
 

@@ -159,7 +159,9 @@ def test_report_only_touches_nothing_and_tells_what_would_happen(target, host, p
 
 
 plainish = st.lists(
-    st.sampled_from("/ / a b . : ; & = + %20 %C3%A9 %CC%81 %2F %3A %E2%80%A5 %C2%85 gclid".split()),
+    st.sampled_from(
+        "/ / a b . : ; & = + %20 %C3%A9 %CC%81 %2F %3A %E2%80%A5 %C2%85 %2C gclid".split()
+    ),
     max_size=6,
 ).map("".join)
 

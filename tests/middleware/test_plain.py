@@ -1,6 +1,7 @@
 """`urlgate.asgi` and `urlgate.wsgi`, called as servers and outer middleware call them."""
 
 import asyncio
+import copy
 import logging
 from unittest import mock
 from wsgiref.validate import validator
@@ -125,6 +126,12 @@ def test_signed_headers_are_the_routes_own():
     policy = Policy(routes={"/hook": {"signed_headers": ["X-Token"]}})
     assert call_wsgi(b"/hook?%7e", policy, HTTP_X_TOKEN="1")[1]["QUERY_STRING"] == "%7e"
     assert call_wsgi(b"/other?%7e", policy, HTTP_X_TOKEN="1")[1]["QUERY_STRING"] == "~"
+
+
+@pytest.mark.parametrize("target", [b"/a", b"/%61", b"/%00"])
+def test_a_scope_can_still_be_copied(target):
+    scope = call_asgi(target, Policy(routes={"/b": {}}))[1]
+    assert asgi.get_verdict(copy.deepcopy(scope)) == check(target, "a.test")
 
 
 def test_lifespan_passes():

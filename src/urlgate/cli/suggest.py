@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..escapes import PCHAR, escaper, from_text, to_wire
 from ..host_header import read_host
 from ..path import resolve_like_a_browser
-from ..policy import Policy, default_policy, rulebook_of, settings_of
+from ..policy import Policy, rulebook_of, settings_of
 from ..rulebook import Rulebook, route_segments
 from ..rules import RULES
 from ..target import split_origin, split_target
@@ -101,7 +101,7 @@ class Suggestion:
         return name if name in self._hosts else None
 
     def as_toml(self, summary: dict[str, Any]) -> str:
-        settings, defaults = settings_of(self._policy), settings_of(default_policy())
+        settings, defaults = settings_of(self._policy), settings_of(Policy())
         routes = self._routes(settings)
         top = {key: value for key, value in settings.items() if value != defaults[key]}
         top = {"preset": settings["preset"], **top}
