@@ -1,6 +1,10 @@
 import os
 
+import django
 from hypothesis import HealthCheck, settings
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "tests.apps.django_settings"
+django.setup()
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=500, **_COMMON)

@@ -8,7 +8,7 @@ from .arrival import Arrival, Rewrite
 from .escapes import to_wire
 from .gate import VERDICT_KEY, Gate
 from .renaming import HEADERS_WITH_HOST, with_host_renamed
-from .target import join_target
+from .target import join_target, split_origin
 
 Environ = dict[str, Any]
 
@@ -63,8 +63,19 @@ def admits_environ(gate: Gate, environ: Environ, host: str, path: str) -> bool:
 def read_environ(environ: Environ) -> Arrival:
     query, raw = query_and_raw_target(environ)
     prefix, path = wire(environ.get("SCRIPT_NAME", "")), wire(environ.get("PATH_INFO", ""))
+    if _is_from_werkzeug_client(environ):
+        # Its raw target is whatever the test wrote: "api/x", or a whole URL with a fragment.
+        raw = split_origin(raw or b"")[1].partition(b"#")[0]
+        if not prefix and path[:1] not in (b"/", b"*"):
+            path, raw = b"/" + path, b"/" + raw
     scheme, host = environ.get("wsgi.url_scheme", "http"), wire(environ.get("HTTP_HOST", ""))
     return Arrival(scheme, host, prefix, path, query, raw, partial(header_names, environ))
+
+
+def _is_from_werkzeug_client(environ: Environ) -> bool:
+    """Only Werkzeug sets both raw keys, and its server names itself."""
+    keys = environ.keys()
+    return keys >= {*_RAW_KEYS, "werkzeug.request"} and "SERVER_SOFTWARE" not in keys
 
 
 def header_names(environ: Environ) -> list[str]:

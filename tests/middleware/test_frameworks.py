@@ -7,6 +7,7 @@ import django.test
 import fastapi
 import flask
 import pytest
+import werkzeug.test
 from asgiref.sync import async_to_sync, iscoroutinefunction
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
@@ -17,6 +18,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 import urlgate_django
 import urlgate_starlette
 import urlgate_werkzeug
+from tests.apps import flask_echo
 from urlgate import PolicyError, Verdict
 
 OURS = "urlgate_django.UrlGateMiddleware"
@@ -139,6 +141,16 @@ def test_flasks_on_reject_is_like_a_view():
     urlgate_werkzeug.UrlGate().init_app(app)
     response = app.test_client().get("/%00")
     assert (response.status_code, response.json) == (403, ["GET", "control-character"])
+
+
+@pytest.mark.parametrize("target", ["api/x?q=1", "", "http://a.test/x#top", "/dir/100%25"])
+@pytest.mark.parametrize("client", [flask.Flask.test_client, werkzeug.test.Client])
+def test_what_flask_suites_send_keeps_working(client, target):
+    guarded, bare = (
+        client(flask_echo.build(copies=copies)).get(target, follow_redirects=True).json
+        for copies in (1, 0)
+    )
+    assert (guarded["param"], guarded["query"]) == (bare["param"], bare["query"])
 
 
 def test_flask_fails_at_start_up_and_warns_outside_proxy_fix():

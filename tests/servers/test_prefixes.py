@@ -1,4 +1,5 @@
 import pytest
+from django.core.handlers import asgi
 
 FORCED = {"settings": {"FORCE_SCRIPT_NAME": "/app"}}
 FORWARDED = [("X-Forwarded-Prefix", "/app")]
@@ -34,6 +35,8 @@ MOUNTINGS = [
 
 @pytest.mark.parametrize(("server", "framework", "setup", "sent", "headers"), MOUNTINGS)
 def test_the_prefix_counts_exactly_once(fleet, server, framework, setup, sent, headers):
+    if setup is FORCED and "uvicorn" in server and not hasattr(asgi, "get_script_prefix"):
+        pytest.skip("this Django ignores FORCE_SCRIPT_NAME under ASGI")
     policy = {"routes": {"/app/tight": {"preset": "strict"}}}
     send = fleet.client(server, framework, policy=policy, **setup)
     bare = fleet.client(server, framework, copies=0, **setup)
