@@ -42,14 +42,17 @@ class UrlGateMiddleware:
         self._is_async = iscoroutinefunction(get_response)
         if self._is_async:
             markcoroutinefunction(self)
+        self._is_stale = False
         # A test client keeps its middleware across `override_settings`.
-        setting_changed.connect(self._reload)
+        setting_changed.connect(self._note_change)
 
-    def _reload(self, setting: str, **kwargs: Any) -> None:
-        if setting == "URLGATE":
-            self._gate = load_gate()
+    def _note_change(self, setting: str, **kwargs: Any) -> None:
+        # Not loaded here, where a bad setting would break a test of the system check for it.
+        self._is_stale |= setting == "URLGATE"
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase | Awaitable[HttpResponseBase]:
+        if self._is_stale:
+            self._gate, self._is_stale = load_gate(), False
         gate, meta = self._gate, request.META
         host = meta.get(host_key(meta) if FORWARDED_HOST in meta else "HTTP_HOST")
         if host and (

@@ -61,15 +61,16 @@ class _Aligned(NamedTuple):
 
 
 def judge_arrival(book: Rulebook, arrival: Arrival) -> tuple[Judgement, Rewrite | None]:
+    """The judgement, and what to write back if the app is to get something else."""
     raw = arrival.raw
     if not raw:
-        return _judge_with_care(book, arrival)
+        return _judge_aligned(book, arrival)
     raw_path, _, raw_query = raw.partition(b"?")
     is_refused_unread = len(raw) > book.max_target_length and book.top.enforce
     if not is_refused_unread and (
         arrival.prefix or raw_query != arrival.query or decode(raw_path) != arrival.path
     ):
-        return _judge_with_care(book, arrival)
+        return _judge_aligned(book, arrival)
 
     # The usual case: the app gets just what was sent, decoded.
     result = judge(book, raw, arrival.host, arrival.scheme, arrival.header_names, hasty=True)
@@ -80,7 +81,7 @@ def judge_arrival(book: Rulebook, arrival: Arrival) -> tuple[Judgement, Rewrite 
     return result, Rewrite(None, decode(path), query, path, query, host)
 
 
-def _judge_with_care(book: Rulebook, arrival: Arrival) -> tuple[Judgement, Rewrite | None]:
+def _judge_aligned(book: Rulebook, arrival: Arrival) -> tuple[Judgement, Rewrite | None]:
     """Judge the target that was sent and, if something changed it on the way, that too."""
 
     def judged(target: bytes) -> Judgement:

@@ -79,6 +79,8 @@ def test_fastapi():
     ],
 )
 def test_djangos_system_checks(settings, expected):
+    client = django.test.Client()
+    assert client.get("/").status_code == 200
     with django.test.override_settings(**settings):
         found = {message.id: str(message) for message in checks.run_checks(tags=["security"])}
     assert found.keys() == expected.keys()
@@ -147,10 +149,12 @@ def test_flasks_on_reject_is_like_a_view():
 @pytest.mark.parametrize("client", [flask.Flask.test_client, werkzeug.test.Client])
 def test_what_flask_suites_send_keeps_working(client, target):
     guarded, bare = (
-        client(flask_echo.build(copies=copies)).get(target, follow_redirects=True).json
+        client(flask_echo.build(copies=copies)).get(target, follow_redirects=True)
         for copies in (1, 0)
     )
-    assert (guarded["param"], guarded["query"]) == (bare["param"], bare["query"])
+    assert guarded.status == bare.status
+    for view in ("param", "query") if bare.is_json else ():
+        assert guarded.json[view] == bare.json[view]
 
 
 def test_flask_fails_at_start_up_and_warns_outside_proxy_fix():
