@@ -23,7 +23,7 @@ from tests.support.processes import ROOT
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 ACCESS_LOG = log_of(("/", 200), ("/%7Ea", 200), ("/ci/jobs/fix%252Fcart", 200), ("/..%2Fetc", 404))
-ATTACK = "http://shop.test/a/%252e%252e/b"
+ATTACK = "/a/%252e%252e/b"
 
 
 def text_of(page):
@@ -39,7 +39,7 @@ def run_python(code, names):
     responses = []
     for app in (names[name] for name in ("app", "starlette_app", "flask_app") if name in names):
         client = TestClient if isinstance(app, Starlette) else werkzeug.test.Client
-        responses.append(client(app).get(ATTACK).text)
+        responses.append(client(app).get(ATTACK, headers={"Host": "shop.test"}).text)
     if "MIDDLEWARE" in names:
         with django.test.override_settings(**{k: v for k, v in names.items() if k.isupper()}):
             responses.append(django.test.Client().get(ATTACK).content.decode())

@@ -1,29 +1,32 @@
 """Keeps the escapes that `get_full_path` would lose.
 
-Django escapes the decoded path again, so `/a%2Fb` comes out as `/a/b`. The page cache's key,
-APPEND_SLASH and the login redirect are all built on that.
+Django escapes the decoded path again, so `/a%2Fb` comes out as `/a/b`, and bytes that are not
+UTF-8 get mixed up. The page cache's key, APPEND_SLASH and the login redirect are built on that.
 """
 
 import re
 
 from django.http import HttpRequest
-from django.utils.encoding import iri_to_uri
+from django.utils.encoding import iri_to_uri, repercent_broken_unicode
 
-from urlgate.escapes import to_wire
+from urlgate.escapes import decode, to_text, to_wire
 from urlgate.judgement import Judgement
 from urlgate.prefix import respell
 from urlgate.target import join_target
+from urlgate.unicode import BAD_UTF8
 
 # What a cache key tells apart and Django does not: "/" from %2F, "+" from %2B, ";" from %3B.
 _LOST = re.compile(rb"%2[BbFf]|;")
 
 
 def keep_escapes(request: HttpRequest, judgement: Judgement) -> None:
-    if not (judgement.rules.enforce and _LOST.search(judgement.path)):
+    if not judgement.rules.enforce:
+        return
+    if not (_LOST.search(judgement.path) or BAD_UTF8.search(to_text(decode(judgement.path)))):
         return
 
     def spell(path: str, force_append_slash: bool) -> str:
-        raw = respell(to_wire(path), judgement.path)
+        raw = respell(to_wire(path), judgement.path, _decode_as_django)
         if force_append_slash and not path.endswith("/"):
             raw += b"/"
         query = iri_to_uri(request.META.get("QUERY_STRING", ""))
@@ -36,3 +39,7 @@ def keep_escapes(request: HttpRequest, judgement: Judgement) -> None:
         return spell(request.path_info, force_append_slash)
 
     request.__dict__.update(get_full_path=get_full_path, get_full_path_info=get_full_path_info)
+
+
+def _decode_as_django(raw: bytes) -> bytes:
+    return repercent_broken_unicode(decode(raw))

@@ -10,6 +10,7 @@ from urlgate.amendments import Amendment, has_fragile_escapes, mend_slash_redire
 from urlgate.escapes import to_wire
 from urlgate.judgement import Judgement
 from urlgate.prefix import respell
+from urlgate.unicode import nfc_if_safe
 
 
 def get_verdict(request: HTTPConnection) -> Verdict:
@@ -31,10 +32,18 @@ class UrlGateMiddleware(asgi.UrlGateMiddleware):
         # With no `receive`, a hook cannot use up the app's body.
         return Request(scope) if scope["type"] == "http" else HTTPConnection(scope)
 
+    def _rewritten(self, scope: Scope, judgement: Judgement) -> None:
+        # On a Mount or a Route, a router has taken parameters from the path already.
+        if scope.get("path_params") and judgement.fired.get("non-nfc") == "fix":
+            scope["path_params"] = {
+                name: nfc_if_safe(value) if isinstance(value, str) else value
+                for name, value in scope["path_params"].items()
+            }
+
     def _amendments(self, scope: Scope, judgement: Judgement) -> list[Amendment]:
         amendments = super()._amendments(scope, judgement)
         if has_fragile_escapes(judgement):
             # Starlette redirects within `path`, which may lack the prefix.
             raw_path = respell(to_wire(scope["path"]), judgement.path)
-            amendments.append(partial(mend_slash_redirect, raw_path, judgement.query))
+            amendments.append(partial(mend_slash_redirect, 307, judgement, raw_path))
         return amendments

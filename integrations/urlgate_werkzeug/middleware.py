@@ -28,5 +28,5 @@ class UrlGateMiddleware(wsgi.UrlGateMiddleware):
     def _amendments(self, judgement: Judgement) -> list[Amendment]:
         amendments = super()._amendments(judgement)
         if has_fragile_escapes(judgement):
-            amendments.append(partial(mend_slash_redirect, judgement.path, judgement.query))
+            amendments.append(partial(mend_slash_redirect, 308, judgement, judgement.path))
         return amendments

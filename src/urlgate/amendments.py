@@ -46,18 +46,23 @@ def has_fragile_escapes(judgement: Judgement) -> bool:
     return judgement.rules.enforce and _FRAGILE_ESCAPE.search(judgement.path) is not None
 
 
-def mend_slash_redirect(raw_path: bytes, query: bytes, status: int, headers: Headers) -> Headers:
+def mend_slash_redirect(
+    routers_status: int, judgement: Judgement, raw_path: bytes, status: int, headers: Headers
+) -> Headers:
     """Routers build their trailing-slash redirect from the decoded path, and so lose escapes."""
-    if status not in (301, 307, 308):
+    if status != routers_status:
         return headers
     return [
-        (name, _mended(value, raw_path, query) if name.lower() == "location" else value)
+        (name, _mended(value, judgement, raw_path) if name.lower() == "location" else value)
         for name, value in headers
     ]
 
 
-def _mended(location: str, raw_path: bytes, query: bytes) -> str:
+def _mended(location: str, judgement: Judgement, raw_path: bytes) -> str:
     origin, rest = split_origin(to_wire(location))
+    if origin and judgement.host and not origin.endswith(b"//" + judgement.host.encode()):
+        return location
+    query = judgement.query
     # The decoded path may have put a "?" of its own into the location, so count from the end.
     path = rest.rsplit(b"?", query.count(b"?") + 1)[0] if query else rest
     toggled = raw_path.rstrip(b"/") if raw_path.endswith(b"/") else raw_path + b"/"

@@ -63,9 +63,9 @@ class UrlGateMiddleware:
         except KeyError:
             raw_path = None
         if host and raw_path and self._fast.admit(host, raw_path, query) == scope["path"]:
-            # `Gate.admits` with no prefix, written out because a call is a tenth of the cost.
-            if not scope.get("root_path"):
-                scope[VERDICT_KEY] = (self._book, raw_path, query, host)
+            # The commonest case of `Gate.admits`, written out to save a call.
+            if not scope.get("root_path") and VERDICT_KEY not in scope:
+                scope[VERDICT_KEY] = self._book, raw_path, query, host
                 return await app(scope, receive, send)
             if self._gate.admits(scope, host, *split_root(scope), raw_path, query):
                 return await app(scope, receive, send)
@@ -79,6 +79,7 @@ class UrlGateMiddleware:
         judgement, rewrite = gate.decide(scope, arrival, method)
         if rewrite:
             write_target(scope, rewrite)
+            self._rewritten(scope, judgement)
             if rewrite.host:
                 write_host(scope, b"host", host, rewrite.host)
         if gate.on_verdict and judgement.fired:
@@ -94,6 +95,9 @@ class UrlGateMiddleware:
     def _request(self, scope: Scope) -> Any:
         """What the hooks get as the request."""
         return scope
+
+    def _rewritten(self, scope: Scope, judgement: Judgement) -> None:
+        """For a framework that keeps more views of the path in the scope."""
 
     def _amendments(self, scope: Scope, judgement: Judgement) -> list[Amendment]:
         amend = self._gate.no_vary_search(judgement)

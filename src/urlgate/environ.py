@@ -51,12 +51,12 @@ def admits_environ(gate: Gate, environ: Environ, host: str, path: str) -> bool:
         raw_host, raw_path, raw_query = host.encode(), sent.encode(), query.encode()
     except UnicodeEncodeError:
         return False
-    if prefix := environ.get("SCRIPT_NAME"):
+    if (prefix := environ.get("SCRIPT_NAME", "")) or VERDICT_KEY in environ:
         return gate.admits(environ, raw_host, prefix, path, raw_path, raw_query)
-    # The same with no prefix, written out to save a call.
+    # Its commonest case, written out to save a call.
     if gate.fast.admit(raw_host, raw_path, raw_query) != path:
         return False
-    environ[VERDICT_KEY] = (gate.book, raw_path, raw_query, raw_host)
+    environ[VERDICT_KEY] = gate.book, raw_path, raw_query, raw_host
     return True
 
 

@@ -57,9 +57,12 @@ class Gate:
             path = prefix + path
             if not raw_path.startswith(prefix.encode() + b"/"):
                 raw_path = prefix.encode() + raw_path
+        # An outer instance's judgement is left for `decide` to keep or replace.
+        if isinstance(store.get(VERDICT_KEY), Judgement):
+            return False
         if self.fast.admit(host, raw_path, query) != path:
             return False
-        store[VERDICT_KEY] = (self.book, raw_path, query, host)
+        store[VERDICT_KEY] = self.book, raw_path, query, host
         return True
 
     def decide(
@@ -69,7 +72,8 @@ class Gate:
         judgement, rewrite = judge_arrival(self.book, arrival)
         if method is None and judgement.outcome == "redirect":
             judgement.refuse(judgement.first_with("redirect"))
-        store[VERDICT_KEY] = judgement
+        if VERDICT_KEY not in store or not _adds_nothing(judgement, store[VERDICT_KEY]):
+            store[VERDICT_KEY] = judgement
         if judgement.fired:
             self._log.findings(judgement, method or "websocket", arrival.host)
         return judgement, rewrite
@@ -92,6 +96,16 @@ class Gate:
         except Exception:
             self._log.hook_failed(name)
             return None
+
+
+def _adds_nothing(inner: Judgement, outer: object) -> bool:
+    """Installed twice, only the outer instance knows what was sent, and what was fixed."""
+    return (
+        isinstance(outer, Judgement)
+        and inner.outcome == "pass"
+        and inner.fired.items() <= outer.fired.items()
+        and inner.url() == outer.url()
+    )
 
 
 def check_hook(name: str, hook: object) -> None:

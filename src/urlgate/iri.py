@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from unicodedata import category
 
-from .components import utf8
+from .components import decode_once, utf8
 from .escapes import (
     QUERY_CHARS,
     SUB_DELIMS,
@@ -81,7 +81,7 @@ def _convert(
 
 
 def _host_to_ascii(name: str) -> str:
-    return canonical_host(name) if name.startswith("[") else domain_to_ascii(name)
+    return canonical_host(name) if name.startswith("[") else domain_to_ascii(decode_once(name))
 
 
 def _host_for_people(name: str) -> str:

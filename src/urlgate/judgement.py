@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .escapes import decode, escape_non_ascii, readable
+from .escapes import decode, escape_all, escape_non_ascii, readable, to_wire
 from .offsets import Offsets
 from .rules import POSITION, RULES
 from .ruleset import Ruleset
@@ -62,7 +62,8 @@ class Judgement:
         target = self.target
         url = escape_non_ascii(target).decode()
         if self.host:
-            url = f"{self.scheme}://{self.host}{url}"
+            # A forwarding header can put anything into the scheme.
+            url = f"{escape_all(to_wire(self.scheme)).decode()}://{self.host}{url}"
         if not (self.query.isascii() and is_well_formed(target, self.path)):
             # Only report-only mode hands these on, and their key must be no other request's.
             url += "#" + target.hex()

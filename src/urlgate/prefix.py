@@ -67,14 +67,15 @@ def line_up(prefix: bytes, path: bytes, raw: bytes) -> tuple[bytes, Reading | No
     return hidden, None, decode_but_slashes if keeps_slashes else decode
 
 
-def respell(decoded: bytes, raw: bytes) -> bytes:
+def respell(decoded: bytes, raw: bytes, *other_readings: Reading) -> bytes:
     """Escape `decoded`. The last segments that it shares with `raw` keep their spelling."""
+    readings = decode, decode_but_slashes, _decode_lossily, *other_readings
     end, kept = len(decoded), []
     for segment in reversed(raw.split(b"/")[1:]):
-        seen = b"/" + decode(segment)
-        if not decoded.endswith(seen, 0, end):
-            seen = b"/" + decode_but_slashes(segment)
-        if not decoded.endswith(seen, 0, end):
+        for read in readings:
+            if decoded.endswith(seen := b"/" + read(segment), 0, end):
+                break
+        else:
             break
         end -= len(seen)
         kept.append(segment)

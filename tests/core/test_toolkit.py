@@ -41,6 +41,7 @@ KNOWN_VALUES = [
     (lambda: iri_to_uri(IRI), URI),
     (lambda: uri_to_iri(URI), IRI),
     (lambda: iri_to_uri("//ü@[::1]:81/a b%2f%?[]#x#"), "//%C3%BC@[::1]:81/a%20b%2f%25?%5B%5D#x%23"),
+    (lambda: iri_to_uri("http://m%C3%BCnchen.de/"), "http://xn--mnchen-3ya.de/"),
     (lambda: iri_to_uri("mailto:é@a.test"), "mailto:%C3%A9@a.test"),
     (lambda: uri_to_iri("/%2F%25%20%C2%A0%E2%80%AE%FF%C3%A9%41"), "/%2F%25%20%C2%A0%E2%80%AE%FFéA"),
     (lambda: uri_to_iri("http://xn--pple-43d.com/%EF%BC%8F"), "http://xn--pple-43d.com/%EF%BC%8F"),

@@ -12,6 +12,10 @@ from asgiref.sync import async_to_sync, iscoroutinefunction
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.responses import JSONResponse
+from starlette.routing import Mount, Route
 from starlette.testclient import TestClient, WebSocketDenialResponse
 from werkzeug.middleware.proxy_fix import ProxyFix
 
@@ -133,6 +137,19 @@ def test_a_host_set_on_djangos_async_client_is_the_host():
 
     with django.test.override_settings(URLGATE={"allowed_hosts": ["a.test"]}):
         assert async_to_sync(get)().json()["key"] == "http://a.test/x"
+
+
+def test_parameters_that_a_mount_took_are_composed_too():
+    route = Route("/{page}", lambda request: JSONResponse(request.path_params))
+    guard = Middleware(urlgate_starlette.UrlGateMiddleware)
+    app = Starlette(routes=[Mount("/{tenant}", routes=[route], middleware=[guard])])
+    assert TestClient(app).get("/e%CC%81/e%CC%81").json() == {"tenant": "é", "page": "é"}
+
+
+@pytest.mark.parametrize(("location", "status"), [("https://b.test/a/b/", 308), ("/a/b/", 301)])
+def test_an_apps_own_redirect_is_left_alone(location, status):
+    app = urlgate_werkzeug.UrlGateMiddleware(flask.redirect(location, status))
+    assert werkzeug.test.Client(app).get("/a%2Fb").location == location
 
 
 def test_flasks_on_reject_is_like_a_view():

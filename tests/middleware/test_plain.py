@@ -122,6 +122,21 @@ def test_headers_that_name_the_host_follow_it():
     assert environ["HTTP_ORIGIN"] == "https://other.test"
 
 
+@pytest.mark.parametrize("origin", ["https://a.test:80", "http://a.test.", "null"])
+def test_another_origin_stays_another(origin):
+    assert call_wsgi(host=b"a.test:80", HTTP_ORIGIN=origin)[1]["HTTP_ORIGIN"] == origin
+
+
+def test_a_forwarded_scheme_cannot_forge_a_key():
+    environ = call_wsgi(b"/cart", **{"wsgi.url_scheme": "http://a.test/login?next=http"})[1]
+    assert wsgi.get_verdict(environ).url != check("/login?next=http://a.test/cart", "a.test").url
+
+
+def test_a_reused_scope_gets_a_new_verdict():
+    stale = call_asgi(b"/%61")[1]["urlgate.verdict"]
+    assert asgi.get_verdict(call_asgi(b"/b", **{"urlgate.verdict": stale})[1]).target == "/b"
+
+
 def test_signed_headers_are_the_routes_own():
     policy = Policy(routes={"/hook": {"signed_headers": ["X-Token"]}})
     assert call_wsgi(b"/hook?%7e", policy, HTTP_X_TOKEN="1")[1]["QUERY_STRING"] == "%7e"

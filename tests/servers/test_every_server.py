@@ -100,6 +100,8 @@ def test_every_view_agrees(fleet, server, framework, target, host, canonical, ro
 def test_installed_twice_it_decodes_once(fleet, server, framework):
     views = fleet.client(server, framework, copies=2)("/e%CC%81%2541?q=%2541%7e").json()
     assert (views["param"], views["query"]) == ("é%41", [["q", ["%41~"]]])
+    views = fleet.client(server, framework, copies=2)("/e%CC%81").json()
+    assert views["verdict"]["findings"] == ["non-nfc"]
 
 
 @every_pair
@@ -176,3 +178,10 @@ def test_without_urlgate_the_handler_gets_it_all(fleet, server, framework):
 def test_cheroot_keeps_its_escaped_slash(fleet):
     send = fleet.client("cheroot", "flask")
     assert {send(target).json()["param"] for target in ("/a%2Fb", "/%61%2fb")} == {"a%2Fb"}
+
+
+@pytest.mark.parametrize("server", ["gunicorn", "uvicorn (h11)", "runserver"])
+def test_djangos_full_url_tells_legacy_bytes_apart(fleet, server):
+    send = fleet.client(server, "django", policy={"rules": {"bad-utf8": "report"}})
+    for target in ("/x/T%FCr", "/x/T%F6r", "/x/T%25FCr"):
+        assert send(target).json()["url"] == "http://a.test" + target

@@ -11,7 +11,7 @@ _VERSION = rb"(?: HTTP/[0-9.]+)?"
 
 # anything '"' method SP target [ SP version ] '"' SP status
 _REQUEST_AND_STATUS = re.compile(
-    rb'([^"]*+)"%(colour)s%(method)s (.+?)%(version)s%(colour)s"[ \t]+%(colour)s'
+    rb'[^"]*+"%(colour)s%(method)s (.+?)%(version)s%(colour)s"[ \t]+%(colour)s'
     rb"([0-9]{3}|-|\[accepted\])(?![0-9])"
     % {b"colour": _COLOUR, b"method": _METHOD, b"version": _VERSION}
 )
@@ -21,7 +21,9 @@ _LOAD_BALANCER = re.compile(
     rb'"\S++ (.+?) \S* ?"(?: |$)'
 )
 _BARE_REQUEST = re.compile(rb"%s (\S.*?)%s" % (_METHOD, _VERSION))
-_COMMON_LOG_TIME = re.compile(rb"\[[0-9]{1,2}/\w+/[0-9]{4}:")
+_COMMON_LOG_TIME = re.compile(rb'(?:(?!"[A-Z]++ ).)*?\[[0-9]{1,2}/\w++/[0-9]{4}:')
+# Django's console, where daphne provides runserver.
+_DAPHNE = re.compile(rb"%sHTTP %s (\S++) ([0-9]{3}) \[" % (_COLOUR, _METHOD))
 
 # nginx and AWS write \xHH. Apache does too, but for these. gunicorn writes only \".
 _BACKSLASH_ESCAPE = re.compile(rb'\\(?:x([0-9A-Fa-f]{2})|(["\\bnrtv]))')
@@ -32,12 +34,16 @@ _CONTROLS = {b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 def read_text(line: bytes) -> Entry | None:
     if match := _LOAD_BALANCER.match(line):
         return _from_load_balancer(*match.groups())
-    if line[:1] != b"/" and (match := _REQUEST_AND_STATUS.match(line)):
-        lead, target, status = match.groups()
+    # A user's name, before the time, may have quotes of its own.
+    time = _COMMON_LOG_TIME.match(line)
+    if line[:1] != b"/" and (match := _REQUEST_AND_STATUS.match(line, time.end() if time else 0)):
+        target, status = match.groups()
         # uvicorn and Django write the target as it came.
-        if b"\\" in target and _COMMON_LOG_TIME.search(lead):
+        if time and b"\\" in target:
             target = _unescaped(target, with_controls=status == b"400")
         return Entry(target, 101 if status == b"[accepted]" else status_from(status))
+    if match := _DAPHNE.match(line):
+        return Entry(match[1], status_from(match[2]))
     if line[:1] == line[-1:] == b'"':
         # As a spreadsheet saves a column.
         line = line[1:-1].replace(b'""', b'"')
