@@ -62,12 +62,15 @@ class UrlGateMiddleware:
             raw_path, query = scope["raw_path"], scope["query_string"]
         except KeyError:
             raw_path = None
-        if host and raw_path and self._fast.admit(host, raw_path, query) == scope["path"]:
-            # The commonest case of `Gate.admits`, written out to save a call.
-            if not scope.get("root_path") and VERDICT_KEY not in scope:
+        if host and raw_path:
+            if scope.get("root_path") or (
+                VERDICT_KEY in scope and type(scope[VERDICT_KEY]) is Judgement
+            ):
+                if self._gate.admits(scope, host, *split_root(scope), raw_path, query):
+                    return await app(scope, receive, send)
+            # Its commonest case, written out to save a call.
+            elif self._fast.admit(host, raw_path, query) == scope["path"]:
                 scope[VERDICT_KEY] = self._book, raw_path, query, host
-                return await app(scope, receive, send)
-            if self._gate.admits(scope, host, *split_root(scope), raw_path, query):
                 return await app(scope, receive, send)
         return await self._take_full_path(scope, receive, send, host or b"")
 
