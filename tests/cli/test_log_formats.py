@@ -35,7 +35,7 @@ LINES = [
     ('INFO:     127.0.0.1:5 - "GET /a\\x41 HTTP/1.1" 404 Not Found', Entry(b"/a\\x41", 404)),
     ('INFO: ::1:5 - "\x1b[1mGET /a HTTP/1.1\x1b[0m" \x1b[32m200 OK\x1b[0m', Entry(b"/a", 200)),
     ('INFO:     127.0.0.1:5 - "WebSocket /ws" [accepted]', Entry(b"/ws", 101)),
-    ('[25/Dec/2026 10:00:00] "POST /a"b\\\\ HTTP/1.1" 302 0', Entry(b'/a"b\\\\', 302)),
+    ('[25/Dec/2026 10:00:00] "POST /a"\\xe9\\\\ HTTP/1.1" 302 0', Entry(b'/a"\xe9\\', 302)),
     ("INFO:     Application startup complete.", None),
     (
         '{"request":{"host":"a.test","uri":"/a%2F?b","headers":{"X-Signature":[]},"tls":{"v":1}},'

@@ -10,7 +10,6 @@ MOUNTINGS = [
         (server, framework, {}, sent, [])
         for server, sent in [
             ("uvicorn at /app", ""),
-            ("uvicorn at /app/", ""),
             ("hypercorn at /app", ""),
             ("hypercorn at /app", "/app"),
             ("daphne at /app", ""),
@@ -18,6 +17,8 @@ MOUNTINGS = [
         ]
         for framework in ("starlette", "django")
     ],
+    # Django 6 itself cannot route beneath this one.
+    ("uvicorn at /app/", "starlette", {}, "", []),
     ("uvicorn (h11)", "starlette", {"mount": "/app"}, "/app", []),
     ("uvicorn (h11)", "django", FORCED, "", []),
     ("uvicorn (h11)", "django", FORCED, "/app", []),

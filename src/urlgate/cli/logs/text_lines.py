@@ -21,11 +21,11 @@ _LOAD_BALANCER = re.compile(
     rb'"\S++ (.+?) \S* ?"(?: |$)'
 )
 _BARE_REQUEST = re.compile(rb"%s (\S.*?)%s" % (_METHOD, _VERSION))
-_COMMON_LOG_TIME = re.compile(rb'(?:(?!"[A-Z]++ ).)*?\[[0-9]{1,2}/\w++/[0-9]{4}:')
+_UP_TO_TIME = re.compile(rb'(?:(?!"[A-Z]++ ).)*?\[[0-9]{1,2}/\w++/[0-9]{4}[: ]')
 # Django's console, where daphne provides runserver.
 _DAPHNE = re.compile(rb"%sHTTP %s (\S++) ([0-9]{3}) \[" % (_COLOUR, _METHOD))
 
-# nginx and AWS write \xHH. Apache does too, but for these. gunicorn writes only \".
+# nginx and AWS write \xHH. Apache and Django 6 do too, but for these. gunicorn writes only \".
 _BACKSLASH_ESCAPE = re.compile(rb'\\(?:x([0-9A-Fa-f]{2})|(["\\bnrtv]))')
 # Apache answers a raw control with 400. Under another status, \t is gunicorn's "CORP\tom".
 _CONTROLS = {b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
@@ -35,10 +35,10 @@ def read_text(line: bytes) -> Entry | None:
     if match := _LOAD_BALANCER.match(line):
         return _from_load_balancer(*match.groups())
     # A user's name, before the time, may have quotes of its own.
-    time = _COMMON_LOG_TIME.match(line)
+    time = _UP_TO_TIME.match(line)
     if line[:1] != b"/" and (match := _REQUEST_AND_STATUS.match(line, time.end() if time else 0)):
         target, status = match.groups()
-        # uvicorn and Django write the target as it came.
+        # uvicorn, which writes no time, writes the target as it came.
         if time and b"\\" in target:
             target = _unescaped(target, with_controls=status == b"400")
         return Entry(target, 101 if status == b"[accepted]" else status_from(status))
