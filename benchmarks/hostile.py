@@ -81,14 +81,15 @@ def _time(app, targets, rounds=3):
 
 def run():
     typical = traffic.rewritten()
-    large = {shape: build(SIZE) for shape, build in SHAPES.items()}
-    small = {shape: build(SIZE // 10) for shape, build in SHAPES.items()}
+    sizes = SIZE, SIZE // 10
+    targets = {(shape, size): build(size) for shape, build in SHAPES.items() for size in sizes}
     rows = []
     for title, policy in POLICIES.items():
         app = guarded(**policy)
         times = seconds_each({"bare": hello, "ours": app}, typical, rounds=3)
         per_byte = (times["ours"] - times["bare"]) * len(typical) / sum(map(len, typical))
-        slow, quick = _time(app, large), _time(app, small)
+        each = _time(app, targets)
+        slow, quick = ({shape: each[shape, size] for shape in SHAPES} for size in sizes)
         worst = max(slow, key=slow.get)
         ratio = slow[worst] / SIZE / per_byte
         # Below this, a step from one outcome to another shows, and not the growth.
