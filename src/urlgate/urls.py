@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from .components import encode_component
 from .errors import RejectedError
-from .escapes import escape_non_ascii, to_text, to_wire
+from .escapes import escape_non_ascii, escaper, to_text, to_wire
 from .host import canonical_host
 from .iri import escape_rest, escape_userinfo
 from .judge import judge
@@ -22,6 +22,7 @@ _URL = re.compile(
 )
 _ESCAPED_PARENT = re.compile(rb"/(?:%2e%2e|%2e\.|\.%2e)(?=/|\Z)", re.IGNORECASE)
 _AT = ord("@")
+_escape_controls = escaper(bytes(range(0x20, 0x7F)))
 
 _UNUSABLE_SEGMENTS = {"": "empty-segment", ".": "dot-segment", "..": "traversal"}
 
@@ -67,19 +68,25 @@ def _normalize(book: Rulebook, url: bytes) -> str:
 def _normal_target(
     book: Rulebook, scheme: str, host: bytes | None, path: bytes, query: bytes
 ) -> str:
-    path = path.replace(b"\\", b"/")
-    # An escaped ".." is left for the traversal rule to judge.
-    if path[:1] == b"/" and not _ESCAPED_PARENT.search(path):
-        path = resolve_like_a_browser(path)
-    target = escape_non_ascii(join_target(path, query)).replace(b" ", b"%20")
+    # A control stays raw until it has been judged.
+    target = escape_non_ascii(join_target(_as_sent(path), query)).replace(b" ", b"%20")
     result = judge(book, target, host, scheme)
-    if result.outcome == "redirect":
-        # A location keeps the parameters that its own verdict drops.
-        result = judge(book, result.target, host, scheme)
     if result.outcome == "reject":
         code = result.first_with("reject")
         raise RejectedError(code, RULES[code].problem)
+    # A location keeps the parameters that its own verdict drops, and a lenient policy can leave
+    # what a client would change again.
+    path, query = _escape_controls(_as_sent(result.path)), _escape_controls(result.query)
+    if result.outcome == "redirect" or (path, query) != (result.path, result.query):
+        return _normal_target(book, scheme, host, path, query)
     return result.target.decode()
+
+
+def _as_sent(path: bytes) -> bytes:
+    path = path.replace(b"\\", b"/")
+    # An escaped ".." is left for the traversal rule to judge.
+    is_plain = path[:1] == b"/" and not _ESCAPED_PARENT.search(path)
+    return resolve_like_a_browser(path) if is_plain else path
 
 
 def build_url(

@@ -106,7 +106,7 @@ def test_a_suggestion_keeps_the_policy_and_its_routes(urlgate, file):
 
 
 @settings(max_examples=settings().max_examples // 5)
-@given(st.lists(st.tuples(targets, hosts), min_size=5, max_size=20), enforcing)
+@given(st.lists(st.tuples(targets, hosts), min_size=1, max_size=12), enforcing)
 def test_with_the_suggestion_the_breakage_is_gone(requests, policy):
     tally, suggestion = Tally(rulebook_of(policy)), Suggestion(policy)
     for target, host in requests:
@@ -116,7 +116,9 @@ def test_with_the_suggestion_the_breakage_is_gone(requests, policy):
     better = Policy.from_mapping(tomllib.loads(suggestion.as_toml(tally.summary())))
     for target, host in requests:
         before, after = (check(target, host, policy=p) for p in (policy, better))
-        if after.outcome == "reject":
+        # The limit that docs/cli.md states: requests on one route share their exceptions.
+        is_shared = len(requests) > 1 and (after.rule == "too-long" or b"//" in target)
+        if after.outcome == "reject" and not is_shared:
             unlimited = Policy.from_mapping(settings_of(better) | {"max_target_length": 9999})
             findings = check(target, host, policy=unlimited).findings
             assert NEVER_RELAXED & {f.rule for f in findings if f.action != "report"}

@@ -52,6 +52,8 @@ KNOWN_VALUES = [
     (lambda: normalize_url(f" {IRI}\n"), URI),
     (lambda: normalize_url("WS://u:P@A.test:80/a/./b/../c//d?#"), "ws://u:P@a.test/a/c/d#"),
     (lambda: normalize_url("http://a.test\\@b.test/"), "http://a.test/@b.test/"),
+    (lambda: normalize_url("/a/%2e%2e/b", Policy(rules={"traversal": "allow"})), "/b"),
+    (lambda: normalize_url("/a\t?", Policy(routes={"/": {"enforce": False}})), "/a%09"),
     (lambda: normalize_url("http://a.test"), "http://a.test/"),
     (lambda: normalize_url("//p?utm_id=1&b=2&a=1", CACHE), "/p?a=1&b=2"),
     (lambda: normalize_url("/%61", Policy(enforce=False, allowed_hosts=["a.test"])), "/a"),

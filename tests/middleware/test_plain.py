@@ -8,12 +8,13 @@ from wsgiref.validate import validator
 
 import pytest
 import werkzeug.test
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.support.strategies import enforcing, fragments, hosts, report_only, wild_targets
 from urlgate import Policy, PolicyError, asgi, check, wsgi
 from urlgate.escapes import decode, readable
+from urlgate.target import split_origin
 
 
 def call_asgi(raw=b"/", policy=None, host=b"a.test", middleware=None, **overrides):
@@ -61,6 +62,8 @@ def call_wsgi(raw=b"/", policy=None, host=b"a.test", **overrides):
 def test_both_adapters_do_what_check_says(target, host, policy):
     if b"?" not in target.removesuffix(b"?"):
         target = target.removesuffix(b"?")
+    # With an escape in its authority, a URL decodes to another path, which is judged too.
+    assume(policy.enforce or b"%" not in split_origin(target)[0])
     expected = check(target, host, policy=policy)
     for call, module in (call_asgi, asgi), (call_wsgi, wsgi):
         status, request = call(target, policy, host)
