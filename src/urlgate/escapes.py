@@ -24,6 +24,7 @@ PERCENT, _LF, _CR = b"%\n\r"
 # pct-encoded = "%" HEXDIG HEXDIG                                               (section 2.1)
 ESCAPE = re.compile(rb"%[0-9A-Fa-f]{2}")
 STRAY_PERCENT = re.compile(rb"%(?![0-9A-Fa-f]{2})")
+ESCAPED_SLASH = re.compile(rb"%2[Ff]")
 _ESCAPED_ESCAPE = re.compile(rb"%25(?=[0-9A-Fa-f]{2})")
 
 _SPELLINGS = [(bytes([byte]), b"%%%02X" % byte) for byte in range(0x100)]

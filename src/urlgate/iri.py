@@ -6,7 +6,6 @@ from unicodedata import category
 
 from .components import decode_once, utf8
 from .escapes import (
-    QUERY_CHARS,
     SUB_DELIMS,
     UNRESERVED,
     decode,
@@ -17,6 +16,7 @@ from .escapes import (
 )
 from .host import canonical_host, display_name, split_port
 from .idna import domain_to_ascii
+from .query import escape_raw_characters
 from .segments import FOLDS
 from .spelling import unescape_unreserved
 
@@ -33,7 +33,6 @@ _MISLEADING = re.compile(
 _JOINERS = "\u200c\u200d"
 
 _escape_userinfo = escaper(UNRESERVED + SUB_DELIMS + b":%")
-_escape_rest = escaper(QUERY_CHARS + b"%")
 
 
 def iri_to_uri(iri: str) -> str:
@@ -56,7 +55,7 @@ def escape_userinfo(wire: bytes) -> str:
 
 
 def escape_rest(wire: bytes) -> str:
-    return _escape_rest(escape_stray_percents(wire)).decode()
+    return escape_raw_characters(wire).decode()
 
 
 def _convert(

@@ -12,8 +12,8 @@ from .path import find_traversal, resolve_like_a_browser, resolve_traversal
 from .policy import Policy, rulebook_of
 from .rulebook import Rulebook
 from .ruleset import FIXING, Ruleset
-from .stages import Signed, inspect_host, inspect_path, inspect_query, respell
-from .target import is_well_formed, join_target, split_target
+from .stages import Signed, apply_spellings, inspect_host, inspect_path, inspect_query
+from .target import is_well_formed, join_target, scheme_and_authority, split_target
 from .verdict import Action, Verdict
 
 # A browser would drop or reinterpret what this escapes.
@@ -79,9 +79,9 @@ def judge(
         result.refuse(result.first_with("reject"))
         result.judge_in_full = partial(judge, book, target, host, scheme, signed)
     else:
-        result.path = respell(rules.path.spellings, result.path, result.fired)
+        result.path = apply_spellings(rules.path.spellings, result.path, result.fired)
         if query_spellings is not None:
-            result.query = respell(query_spellings, query, result.fired)
+            result.query = apply_spellings(query_spellings, query, result.fired)
         _decide(result, book, query)
 
     if rules.enforce:
@@ -120,10 +120,10 @@ def _as_reported(done: Judgement, enforced: Judgement) -> Judgement:
 
 
 def _origin_agrees(origin: bytes, host: bytes | None) -> bool:
-    scheme, _, authority = origin.partition(b"://")
+    scheme, authority = scheme_and_authority(origin)
     if not host or host == authority:
         return bool(authority)
-    named, sent = (read_host(raw, scheme.decode().lower()) for raw in (authority, host))
+    named, sent = (read_host(raw, scheme) for raw in (authority, host))
     return named.canonical == sent.canonical != ""
 
 
@@ -165,7 +165,7 @@ def _make_location(result: Judgement, received_query: bytes) -> None:
     if result.fired.get("dropped-param") == "fix":
         # Scripts on the page read campaign tags from the address bar, so the browser keeps them.
         fixes = [fix for fix in result.rules.query.spellings if fix.code != "dropped-param"]
-        result.query = respell(fixes, received_query, {})
+        result.query = apply_spellings(fixes, received_query, {})
     result.path = _escape_location(result.path)
     result.query = _escape_location(result.query)
 

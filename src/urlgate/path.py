@@ -3,7 +3,7 @@
 import re
 
 from .errors import NoSafeFixError
-from .escapes import PCHAR, PERCENT, STRAY_PERCENT, decode, escaper, unescaper
+from .escapes import ESCAPED_SLASH, PCHAR, PERCENT, STRAY_PERCENT, decode, escaper, unescaper
 from .layers import ESCAPE_IN_TEXT, MAX_DECODES, Layers, Spot
 from .segments import ONE_DOT, SEGMENT_END, SEPARATORS, TWO_DOTS, may_hold_two_dots
 from .spelling import compose
@@ -13,7 +13,6 @@ _PARENT_SEGMENT = re.compile(f"[{SEPARATORS}]({TWO_DOTS}){SEGMENT_END}")
 _DOT_SEGMENT = re.compile(f"[{SEPARATORS}]({ONE_DOT}){SEGMENT_END}")
 _CONTROL = re.compile(r"[\0-\x1f\x7f]")
 _ESCAPED_DELIMITER = re.compile(r"%(?:2[Ff3]|5[Cc]|3[Ff]|[01][0-9A-Fa-f]|7[Ff])")
-_ESCAPED_SLASH = re.compile(rb"%2[Ff]")
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _DRIVE_LETTER = re.compile(r"[/\\]([A-Za-z]:)(?=[/\\]|\Z)")
 _EMBEDDED_URL = re.compile(r"https?://", re.IGNORECASE | re.ASCII)
@@ -59,7 +58,7 @@ def find_double_encoding(component: Layers) -> Spot | None:
 
 
 def find_encoded_slash(path: Layers) -> Spot | None:
-    return path.search_raw(_ESCAPED_SLASH) if PERCENT in path.raw else None
+    return path.search_raw(ESCAPED_SLASH) if PERCENT in path.raw else None
 
 
 def find_backslash(path: Layers) -> Spot | None:

@@ -4,15 +4,12 @@ The two differ in good faith: a proxy strips a prefix that a header then names, 
 test clients each decode in their own way. Everything here compares decoded bytes.
 """
 
-import re
 from collections.abc import Callable
 
-from .escapes import decode, from_text, quote_path, readable, to_text
+from .escapes import ESCAPED_SLASH, decode, from_text, quote_path, readable, to_text
 from .unicode import nfc_if_safe
 
 Reading = Callable[[bytes], bytes]
-
-_ESCAPED_SLASH = re.compile(rb"%2[Ff]")
 
 
 def _decode_lossily(raw: bytes) -> bytes:
@@ -32,7 +29,7 @@ def decode_twice(raw: bytes) -> bytes:
 
 def decode_but_slashes(raw: bytes) -> bytes:
     """cheroot keeps %2F, so that a router sees one segment."""
-    return b"%2F".join(map(decode, _ESCAPED_SLASH.split(raw)))
+    return b"%2F".join(map(decode, ESCAPED_SLASH.split(raw)))
 
 
 def _leave_escaped(raw: bytes) -> bytes:
@@ -62,7 +59,7 @@ def line_up(prefix: bytes, path: bytes, raw: bytes) -> tuple[bytes, Reading | No
         seen = read(raw)
         if len(seen) >= len(path) and full.endswith(seen):
             return full[: len(full) - len(seen)], read, write
-    keeps_slashes = b"%2F" in path and _ESCAPED_SLASH.search(raw)
+    keeps_slashes = b"%2F" in path and ESCAPED_SLASH.search(raw)
     hidden = b"" if is_beneath(decode(raw), prefix) else prefix
     return hidden, None, decode_but_slashes if keeps_slashes else decode
 

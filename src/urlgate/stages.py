@@ -11,6 +11,7 @@ from .judgement import Judgement
 from .layers import Layers
 from .query import has_param, layers_of
 from .ruleset import FIXING, Fix, Hazard, Ruleset, Steps
+from .target import scheme_and_authority
 from .verdict import Action
 
 # True or False, or a function that lists the header names, for the route's `signed_headers`.
@@ -20,8 +21,7 @@ Signed = bool | Callable[[], Iterable[str]]
 def inspect_host(result: Judgement, sent: bytes | None, origin: bytes) -> None:
     raw, scheme = sent, result.scheme
     if origin and not sent:
-        named_scheme, _, raw = origin.partition(b"://")
-        scheme = named_scheme.decode().lower()
+        scheme, raw = scheme_and_authority(origin)
     if raw is None:
         return
     host, rules = read_host(raw, scheme), result.rules
@@ -85,7 +85,7 @@ def _find_hazards(steps: Steps, layers: Layers, read: Callable[[bytes], Layers])
     return found
 
 
-def respell(spellings: Iterable[Fix], raw: bytes, fired: dict[str, Action]) -> bytes:
+def apply_spellings(spellings: Iterable[Fix], raw: bytes, fired: dict[str, Action]) -> bytes:
     """Run the spelling rules in table order, each on the result of the last."""
     for code, action, apply, redirects_if in spellings:
         try:

@@ -15,6 +15,11 @@ def split_origin(target: bytes) -> tuple[bytes, bytes]:
     return origin[0], target[origin.end() :]
 
 
+def scheme_and_authority(origin: bytes) -> tuple[str, bytes]:
+    scheme, _, authority = origin.partition(b"://")
+    return scheme.decode().lower(), authority
+
+
 def split_target(target: bytes) -> tuple[bytes, bytes, bytes]:
     """The origin (empty but in absolute form), the path and the query."""
     path, _, query = target.partition(b"?")

@@ -11,7 +11,7 @@ from ..path import resolve_like_a_browser
 from ..policy import Policy, rulebook_of, settings_of
 from ..rulebook import Rulebook, route_segments
 from ..rules import RULES
-from ..target import split_origin, split_target
+from ..target import scheme_and_authority, split_origin, split_target
 from .logs import Entry
 from .route_cover import Route, RouteCover, covering
 from .tally import judge_entry
@@ -94,7 +94,7 @@ class Suggestion:
         return Rulebook(settings_of(self._policy) | table | changes)
 
     def _host_to_allow(self, entry: Entry) -> str | None:
-        sent = entry.host or split_origin(entry.target)[0].partition(b"://")[2]
+        sent = entry.host or scheme_and_authority(split_origin(entry.target)[0])[1]
         name = read_host(sent, entry.scheme).name or "*"
         if len(self._hosts) < _MAX_HOSTS:
             self._hosts.add(name)
