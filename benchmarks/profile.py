@@ -3,10 +3,10 @@
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from urlgate import Policy
-from urlgate.arrival import judge_arrival
-from urlgate.judge import judge
+from urlgate._judge.check import judge
+from urlgate._serving.request import judge_arrival
+from urlgate._serving.scope import read_scope
 from urlgate.policy import rulebook_of
-from urlgate.scope import read_scope
 
 from . import traffic
 from .middleware import guarded, seconds_each

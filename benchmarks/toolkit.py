@@ -8,7 +8,7 @@ import yarl
 from url_normalize import url_normalize
 
 from urlgate import normalize_url
-from urlgate.host_header import read_bounded
+from urlgate._rules.host import read_bounded
 from urlgate.policy import default_rulebook
 
 from . import traffic

@@ -3,8 +3,8 @@
 from typing import get_args
 
 from urlgate import Preset
+from urlgate._rules.table import RULES
 from urlgate.cli.terminal import printable
-from urlgate.rules import RULES
 
 _INTRODUCTION = """\
 <!-- Written by `make docs` from src/urlgate/rules.py. -->

@@ -10,10 +10,10 @@ import urlgate
 from tests.cli.test_log_formats import LINES
 from tests.support.strategies import HOSTS, PIECES
 from urlgate import Policy, PolicyError, RejectedError
+from urlgate._rules.table import RULES
 from urlgate.cli.logs import LogReader
 from urlgate.cli.tally import Tally
 from urlgate.policy import rulebook_of, settings_of
-from urlgate.rules import RULES
 
 pieces = st.sampled_from([*PIECES, *HOSTS, "xn--", "]", "\u200d", "\u05d0", "。", "ws://", "0x"])
 texts = st.lists(pieces | st.text(st.characters(), max_size=3), max_size=8).map("".join)

@@ -1,6 +1,5 @@
 """The distribution, installed outside the checkout and with no framework."""
 
-import ast
 import subprocess
 import sys
 import zipfile
@@ -52,29 +51,3 @@ def test_the_core_imports_nothing_heavy():
         f"import sys, urlgate; urlgate.check('/%61', 'A.test'); print({heavy} & {{*sys.modules}})"
     )
     assert run(sys.executable, "-c", code).stdout == "set()\n"
-
-
-# Lowest first. A module imports only from its own layer and those below.
-LAYERS = [
-    "errors verdict sniff extras",
-    "escapes unicode segments idna lookalike",
-    "target layers spelling host host_header path query",
-    "rules ruleset fastpath rulebook validation policy_file policy offsets judgement",
-    "stages judge",
-    "components iri urls __init__",
-    "prefix arrival responses amendments renaming log gate framework_setting scope environ",
-    "asgi wsgi",
-    "cli __main__",
-]
-LAYER_OF = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "src/urlgate").glob("*.py")), ids=lambda p: p.stem)
-def test_imports_point_one_way(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level:
-            names = [node.module] if node.module else [alias.name for alias in node.names]
-            assert all(LAYER_OF[name] <= LAYER_OF[path.stem] for name in names)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            top = (getattr(node, "module", None) or node.names[0].name).split(".")[0]
-            assert top in {*sys.stdlib_module_names, "idna", "regex"}

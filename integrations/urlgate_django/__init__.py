@@ -1,6 +1,6 @@
 """urlgate for Django."""
 
-from urlgate.extras import require
+from urlgate._serving.extras import require
 
 require("django")
 

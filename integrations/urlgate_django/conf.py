@@ -4,8 +4,8 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from urlgate import PolicyError
-from urlgate.framework_setting import read_setting
-from urlgate.gate import Gate
+from urlgate._serving.pipeline import Gate
+from urlgate._serving.settings import read_setting
 
 
 class BadSettingError(PolicyError, ImproperlyConfigured):

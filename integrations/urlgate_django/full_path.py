@@ -9,11 +9,11 @@ import re
 from django.http import HttpRequest
 from django.utils.encoding import iri_to_uri, repercent_broken_unicode
 
-from urlgate.escapes import decode, to_text, to_wire
-from urlgate.judgement import Judgement
-from urlgate.prefix import respell
-from urlgate.target import join_target
-from urlgate.unicode import BAD_UTF8
+from urlgate._judge.record import Judgement
+from urlgate._serving.prefix import respell
+from urlgate._syntax.target import join_target
+from urlgate._text.percent import decode, to_text, to_wire
+from urlgate._text.unicode import BAD_UTF8
 
 # What a cache key tells apart and Django does not: "/" from %2F, "+" from %2B, ";" from %3B.
 _LOST = re.compile(rb"%2[BbFf]|;")

@@ -8,10 +8,10 @@ from django.core.signals import setting_changed
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from urlgate import Verdict
-from urlgate.environ import admits_environ
-from urlgate.gate import Hook, stored_verdict
-from urlgate.judgement import Judgement
-from urlgate.responses import PROTECTIVE_HEADERS, response_to
+from urlgate._judge.record import Judgement
+from urlgate._serving.environ import admits_environ
+from urlgate._serving.pipeline import Hook, stored_verdict
+from urlgate._serving.responses import PROTECTIVE_HEADERS, response_to
 
 from .conf import load_gate
 from .full_path import keep_escapes

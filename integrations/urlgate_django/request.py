@@ -9,11 +9,11 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 from django.utils.encoding import repercent_broken_unicode
 
-from urlgate import environ, scope
-from urlgate.arrival import Arrival, Rewrite
-from urlgate.environ import Environ, wire
-from urlgate.escapes import readable, to_wire
-from urlgate.gate import Gate
+from urlgate._serving import environ, scope
+from urlgate._serving.environ import Environ, wire
+from urlgate._serving.pipeline import Gate
+from urlgate._serving.request import Arrival, Rewrite
+from urlgate._text.percent import readable, to_wire
 
 FORWARDED_HOST = "HTTP_X_FORWARDED_HOST"
 

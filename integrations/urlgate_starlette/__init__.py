@@ -1,6 +1,6 @@
 """urlgate for Starlette and FastAPI."""
 
-from urlgate.extras import require
+from urlgate._serving.extras import require
 
 require("starlette")
 

@@ -6,11 +6,11 @@ from starlette.requests import HTTPConnection, Request
 from starlette.types import Scope
 
 from urlgate import Verdict, asgi
-from urlgate.amendments import Amendment, has_fragile_escapes, mend_slash_redirect
-from urlgate.escapes import to_wire
-from urlgate.judgement import Judgement
-from urlgate.prefix import respell
-from urlgate.unicode import nfc_if_safe
+from urlgate._judge.record import Judgement
+from urlgate._serving.prefix import respell
+from urlgate._serving.response_headers import Amendment, has_fragile_escapes, mend_slash_redirect
+from urlgate._text.percent import to_wire
+from urlgate._text.unicode import nfc_if_safe
 
 
 def get_verdict(request: HTTPConnection) -> Verdict:

@@ -1,6 +1,6 @@
 """urlgate for Werkzeug and Flask."""
 
-from urlgate.extras import require
+from urlgate._serving.extras import require
 
 require("werkzeug")
 

@@ -7,8 +7,8 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.wrappers import Request
 
 from urlgate import PolicyError, Verdict
-from urlgate.framework_setting import read_setting
-from urlgate.gate import Hook
+from urlgate._serving.pipeline import Hook
+from urlgate._serving.settings import read_setting
 
 from .middleware import UrlGateMiddleware
 

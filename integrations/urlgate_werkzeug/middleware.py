@@ -5,9 +5,9 @@ from functools import partial
 from werkzeug.wrappers import Request
 
 from urlgate import Verdict, wsgi
-from urlgate.amendments import Amendment, has_fragile_escapes, mend_slash_redirect
-from urlgate.environ import Environ
-from urlgate.judgement import Judgement
+from urlgate._judge.record import Judgement
+from urlgate._serving.environ import Environ
+from urlgate._serving.response_headers import Amendment, has_fragile_escapes, mend_slash_redirect
 
 
 def get_verdict(request: Request) -> Verdict:

@@ -1,14 +1,14 @@
 """Request normalisation for Python web apps: one decode, no traversal, one spelling."""
 
-from .components import decode_once, encode_component
+from ._config.route import TRACKING_PARAMS
+from ._judge.check import check
+from ._syntax.authority import canonical_host, display_host
+from ._text.idna import domain_to_ascii
+from ._toolkit.encoding import decode_once, encode_component
+from ._toolkit.iri import iri_to_uri, uri_to_iri
+from ._toolkit.urls import build_url, normalize_url
 from .errors import PolicyError, RejectedError
-from .host import canonical_host, display_host
-from .idna import domain_to_ascii
-from .iri import iri_to_uri, uri_to_iri
-from .judge import check
 from .policy import Policy
-from .ruleset import TRACKING_PARAMS
-from .urls import build_url, normalize_url
 from .verdict import Action, Finding, Outcome, Preset, Verdict
 
 __all__ = [

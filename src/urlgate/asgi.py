@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from functools import lru_cache
 from typing import Any
 
-from .amendments import Amendment
-from .gate import VERDICT_KEY, Gate, Hook, stored_verdict
-from .judgement import Judgement
+from ._judge.record import Judgement
+from ._serving.pipeline import VERDICT_KEY, Gate, Hook, stored_verdict
+from ._serving.response_headers import Amendment
+from ._serving.responses import Headers, Response, protected, response_to
+from ._serving.scope import Scope, read_scope, scheme_of, split_root, write_host, write_target
 from .policy import Policy
-from .responses import Headers, Response, protected, response_to
-from .scope import Scope, read_scope, scheme_of, split_root, write_host, write_target
 from .verdict import Verdict
 
 __all__ = ["UrlGateMiddleware", "get_verdict"]

@@ -7,9 +7,9 @@ from functools import cache
 from types import MappingProxyType
 from typing import Any, Never, Self
 
+from ._config.compiled import Rulebook
+from ._config.validation import validated
 from .errors import PolicyError
-from .rulebook import Rulebook
-from .validation import validated
 from .verdict import Action, Preset
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -60,7 +60,7 @@ class Policy:
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> Self:
         """Read the top level of a TOML file, or the `[tool.urlgate]` table of a pyproject.toml."""
-        from .policy_file import read_settings
+        from ._config.toml import read_settings
 
         try:
             return cls.from_mapping(read_settings(path))

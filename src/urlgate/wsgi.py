@@ -5,14 +5,14 @@ from inspect import iscoroutinefunction
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication
 
-from .amendments import Amendment
-from .environ import Environ, admits_environ, read_environ, wire, write_host, write_target
+from ._judge.record import Judgement
+from ._serving.environ import Environ, admits_environ, read_environ, wire, write_host, write_target
+from ._serving.pipeline import Gate, Hook, stored_verdict
+from ._serving.response_headers import Amendment
+from ._serving.responses import REASONS, Headers, protected, response_to
+from ._text.percent import readable
 from .errors import PolicyError
-from .escapes import readable
-from .gate import Gate, Hook, stored_verdict
-from .judgement import Judgement
 from .policy import Policy
-from .responses import REASONS, Headers, protected, response_to
 from .verdict import Verdict
 
 __all__ = ["UrlGateMiddleware", "get_verdict"]

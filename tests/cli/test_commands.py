@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.processes import python
 from urlgate import Policy, check
-from urlgate.rules import RULES
+from urlgate._rules.table import RULES
 
 COMMAND = python("-m urlgate")
 

@@ -18,9 +18,9 @@ from tests.support.strategies import (
     wild_targets,
 )
 from urlgate import Policy, check
-from urlgate.escapes import decode
+from urlgate._rules.table import RULES
+from urlgate._text.percent import decode
 from urlgate.policy import rulebook_of
-from urlgate.rules import RULES
 
 STRUCTURAL = {"traversal", "empty-segment", "dot-segment", "dropped-param", "query-order"}
 
@@ -172,8 +172,8 @@ def test_the_fast_path_and_the_full_path_agree(target, host, policy):
     admitted = rulebook_of(policy).fast.admit(host, path, query)
     quick = check(target, host, policy=policy)
     with (
-        mock.patch("urlgate.judge.harmless_path", return_value=None),
-        mock.patch("urlgate.stages.is_plain_query", return_value=False),
+        mock.patch("urlgate._judge.check.harmless_path", return_value=None),
+        mock.patch("urlgate._judge.stages.is_plain_query", return_value=False),
         mock.patch.object(rulebook_of(policy).fast, "hosts", set()),
     ):
         full = check(target, host, policy=policy)

@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 
 from urlgate import Policy, check
-from urlgate.rules import RULES
+from urlgate._rules.table import RULES
 
 REPORT_ONLY = Policy(enforce=False)
 

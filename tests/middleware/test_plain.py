@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from tests.support.strategies import enforcing, fragments, hosts, report_only, wild_targets
 from urlgate import Policy, PolicyError, asgi, check, wsgi
-from urlgate.escapes import decode, readable
-from urlgate.target import split_origin
+from urlgate._syntax.target import split_origin
+from urlgate._text.percent import decode, readable
 
 
 def call_asgi(raw=b"/", policy=None, host=b"a.test", middleware=None, **overrides):
@@ -201,7 +201,7 @@ def test_a_log_line_is_short_ascii_with_no_secret(caplog, target):
 
 def test_the_log_keeps_to_its_rate_and_counts_the_rest(caplog):
     middleware = asgi.UrlGateMiddleware(asgi_app)
-    with mock.patch("urlgate.log.monotonic", return_value=100.0) as clock:
+    with mock.patch("urlgate._serving.log.monotonic", return_value=100.0) as clock:
         for target in [b"/../a"] * 25 + [b"/%00"]:
             call_asgi(target, middleware=middleware)
         assert len(caplog.messages) == 11

@@ -5,7 +5,7 @@ from random import Random
 from hypothesis import strategies as st
 
 from urlgate import Policy
-from urlgate.rules import RULES
+from urlgate._rules.table import RULES
 
 PIECES = [
     *"/ / / / . . .. a b e A K C: ; = & & ? + @ : ! ' * ~ [ | \\ % % # 2 5 4 1 f".split(),

@@ -5,8 +5,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from .._config.compiled import Rulebook
 from ..policy import Policy, rulebook_of
-from ..rulebook import Rulebook
 from .distinct import EXACT_UP_TO
 from .inputs import read_lines, sources, title_of
 from .logs import Entry, LogReader

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from ..escapes import decode, to_text, to_wire
-from ..host_header import read_host
-from ..iri import escape_rest
-from ..layers import MAX_DECODES
-from ..lookalike import lookalike_labels, readable
+from .._rules.host import read_host
+from .._syntax.decodes import MAX_DECODES
+from .._text.lookalike import lookalike_labels, readable
+from .._text.percent import decode, to_text, to_wire
+from .._toolkit.iri import escape_rest
 from ..policy import Policy, rulebook_of
 from ..verdict import Finding
 from .logs import Entry, entry_from_url

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import BinaryIO, cast
 
-from ..escapes import from_text
-from ..sniff import sniff_encoding
+from .._text.bom import sniff_encoding
+from .._text.percent import from_text
 from .progress import progress
 from .terminal import UsageError
 

@@ -5,10 +5,10 @@ import os.path
 import sys
 from argparse import Namespace
 
+from .._text.percent import to_text
+from .._toolkit.urls import normalize_url
 from ..errors import RejectedError
-from ..escapes import to_text
 from ..policy import Policy
-from ..urls import normalize_url
 from .inputs import read_lines, sources, title_of
 from .terminal import complain, printable
 

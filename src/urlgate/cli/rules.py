@@ -4,10 +4,10 @@ from argparse import Namespace
 from textwrap import fill
 from typing import Any, get_args
 
-from ..escapes import to_wire
+from .._config.validation import unknown
+from .._rules.table import RULES, Rule
+from .._text.percent import to_wire
 from ..policy import Policy, rulebook_of
-from ..rules import RULES, Rule
-from ..validation import unknown
 from ..verdict import Preset
 from .terminal import coloured, print_json, printable
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..escapes import PCHAR, escaper, from_text, to_wire
-from ..host_header import read_host
-from ..path import resolve_like_a_browser
+from .._config.compiled import Rulebook, route_segments
+from .._rules.host import read_host
+from .._rules.path import resolve_like_a_browser
+from .._rules.table import RULES
+from .._syntax.target import scheme_and_authority, split_origin, split_target
+from .._text.percent import PCHAR, escaper, from_text, to_wire
 from ..policy import Policy, rulebook_of, settings_of
-from ..rulebook import Rulebook, route_segments
-from ..rules import RULES
-from ..target import scheme_and_authority, split_origin, split_target
 from .logs import Entry
 from .route_cover import Route, RouteCover, covering
 from .tally import judge_entry

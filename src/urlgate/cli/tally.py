@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
-from ..judge import judge
-from ..judgement import Judgement
-from ..rulebook import Rulebook
-from ..rules import RULES
+from .._config.compiled import Rulebook
+from .._judge.check import judge
+from .._judge.record import Judgement
+from .._rules.table import RULES
 from ..verdict import Outcome
 from .distinct import Distinct
 from .logs import Entry

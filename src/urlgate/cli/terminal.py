@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from ..escapes import to_text
+from .._text.percent import to_text
 
 _COLOURS = {"pass": 32, "rewrite": 36, "fix": 36, "report": 35, "redirect": 33, "reject": 31}
 

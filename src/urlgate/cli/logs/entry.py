@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ...host import DEFAULT_PORTS
+from ..._syntax.authority import DEFAULT_PORTS
 
 _URL = re.compile(rb"(https?|wss?)://(?:[^/?#]*@)?([^/?#]*+)([^#]*+)", re.IGNORECASE)
 

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from ...escapes import from_text, quote_path, to_text, to_wire
-from ...target import join_target
+from ..._syntax.target import join_target
+from ..._text.percent import from_text, quote_path, to_text, to_wire
 from .entry import Entry, scheme_from, status_from
 from .text_lines import read_request_line, read_text
 

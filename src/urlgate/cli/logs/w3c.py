@@ -1,8 +1,8 @@
 """The W3C extended log format, as CloudFront and IIS write it."""
 
-from ...escapes import escape_stray_percents, quote_path, unescaper
-from ...path import escape_raw_characters
-from ...target import join_target
+from ..._rules.path import escape_raw_characters
+from ..._syntax.target import join_target
+from ..._text.percent import escape_stray_percents, quote_path, unescaper
 from .entry import Entry, scheme_from, status_from
 
 # CloudFront escapes these once more, "%" among them, so that %20 is logged as %2520. It escapes

@@ -1,0 +1,1 @@
+"""A policy's settings: checked, read from a file, and compiled."""

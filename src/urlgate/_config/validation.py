@@ -1,0 +1,191 @@
+"""Checks a policy's settings, and says what to write instead of a wrong one."""
+
+from collections.abc import Callable, Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, get_args
+
+from .._rules.host import AllowedHosts
+from .._rules.table import RULES
+from .._text.percent import to_wire
+from .._text.unicode import nfc_if_safe
+from ..errors import PolicyError, RejectedError
+from ..verdict import Action, Preset
+from .compiled import route_segments
+
+_REDIRECT_STATUSES = (301, 302, 307, 308)
+
+
+def validated(settings: object) -> dict[str, Any]:
+    """Return the top level's settings as immutable values, or raise `PolicyError`."""
+    return _table(settings, "", _TOP_LEVEL_KEYS)
+
+
+def check_key_names(keys: Iterable[object], also_known: Iterable[str]) -> None:
+    """Where a framework's setting takes more keys than a policy, a typo may mean one of those."""
+    for key in keys:
+        if key not in _TOP_LEVEL_KEYS and key not in RULES:
+            raise unknown("key", key, [*_TOP_LEVEL_KEYS, *also_known])
+
+
+def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> PolicyError:
+    from difflib import get_close_matches
+
+    known = list(known)
+    nearest = get_close_matches(str(name).lower(), known, n=1, cutoff=0.5)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+    return _wrong(where, f"unknown {kind} {name!r}; {hint}")
+
+
+def _wrong(where: str, problem: str) -> PolicyError:
+    return PolicyError(f"{where}: {problem}" if where else problem)
+
+
+def _expected(where: str, kind: str, value: object) -> PolicyError:
+    return _wrong(where, f"expected {kind}, not {type(value).__name__} {value!r:.60}")
+
+
+def _mapping(value: object, where: str) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise _expected(where, "a table (a mapping)", value)
+    return value
+
+
+def _table(
+    value: object, where: str, keys: Mapping[str, Callable[[Any, str], Any]]
+) -> dict[str, Any]:
+    checked = {}
+    for key, setting in _mapping(value, where).items():
+        if key in RULES:
+            raise _wrong(where, f"{key!r} is a rule; put it under 'rules'")
+        if key not in keys and key in _TOP_LEVEL_KEYS:
+            raise _wrong(where, f"{key!r} can be set at the top level only")
+        if key not in keys:
+            raise unknown("key", key, keys, where)
+        checked[key] = keys[key](setting, f"{where}.{key}" if where else key)
+    return checked
+
+
+def _preset(value: object, where: str) -> object:
+    if value not in get_args(Preset):
+        raise unknown("preset", value, get_args(Preset), where)
+    return value
+
+
+def _rules(value: object, where: str) -> Mapping[str, Action]:
+    rules = dict(_mapping(value, where))
+    for code, action in rules.items():
+        if code in _TOP_LEVEL_KEYS:
+            raise _wrong(where, f"{code!r} is a key, not a rule; put it outside 'rules'")
+        if code not in RULES:
+            raise unknown("rule", code, RULES, where)
+        if action not in get_args(Action):
+            raise unknown("action", action, RULES[code].actions, f"{where}.{code}")
+        if action not in RULES[code].actions:
+            takes = ", ".join(RULES[code].actions)
+            raise _wrong(f"{where}.{code}", f"this rule cannot take {action!r}; it takes {takes}")
+    return MappingProxyType(rules)
+
+
+def _strings(value: object, where: str) -> tuple[str, ...]:
+    if isinstance(value, str):
+        raise _wrong(where, f"expected a list, not a string; write [{value!r}]")
+    if isinstance(value, bytes | Mapping) or not isinstance(value, Iterable):
+        raise _expected(where, "a list of strings", value)
+    items = tuple(value)
+    for item in items:
+        if not isinstance(item, str) or not item:
+            raise _expected(where, "strings that are not empty", item)
+    return items
+
+
+def _patterns(value: object, where: str) -> tuple[str, ...]:
+    return tuple(map(nfc_if_safe, _strings(value, where)))
+
+
+def _drop_params(value: object, where: str) -> tuple[str, ...] | None:
+    return None if value is None else _patterns(value, where)
+
+
+def _allowed_hosts(value: object, where: str) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    patterns = _strings(value, where)
+    if not patterns:
+        raise _wrong(where, "an empty list would refuse every request; write ['*'] to allow any")
+    for pattern in patterns:
+        try:
+            AllowedHosts([pattern])
+        except RejectedError as error:
+            forms = "write 'a.test', '*.a.test', '.a.test' or '*', with no scheme or path"
+            raise _wrong(where, f"{pattern!r} is no host ({error.args[1]}); {forms}") from None
+    return patterns
+
+
+def _flag(value: object, where: str) -> bool:
+    if not isinstance(value, bool):
+        raise _expected(where, "true or false", value)
+    return value
+
+
+def _length(value: object, where: str) -> int:
+    if type(value) is not int or value < 1:
+        raise _expected(where, "a whole number of bytes, 1 or more", value)
+    return value
+
+
+def _redirect_status(value: object, where: str) -> int:
+    if not isinstance(value, int) or value not in _REDIRECT_STATUSES:
+        raise _expected(where, "301, 302, 307 or 308", value)
+    return int(value)
+
+
+def _routes(value: object, where: str) -> Mapping[str, Mapping[str, Any]]:
+    routes = {}
+    seen: dict[tuple[str, ...], str] = {}
+    for prefix, table in _mapping(value, where).items():
+        here = f"{where}.{prefix!r}"
+        segments = _route_prefix(prefix, here)
+        if seen.setdefault(segments, prefix) != prefix:
+            raise _wrong(here, f"this is the same route as {seen[segments]!r}")
+        route = _table(table, here, _ROUTE_KEYS)
+        if "traversal" in route.get("rules", ()):
+            reason = "it is settled before the route is chosen"
+            raise _wrong(here, f"'traversal' can be set at the top level only: {reason}")
+        routes[prefix] = MappingProxyType(route)
+    return MappingProxyType(routes)
+
+
+def _route_prefix(prefix: object, where: str) -> tuple[str, ...]:
+    if not isinstance(prefix, str):
+        raise _expected(where, "a path prefix", prefix)
+    if not prefix.startswith("/"):
+        raise _wrong(where, f"a route starts with a slash; did you mean {'/' + prefix!r}?")
+    if "*" in prefix or "?" in prefix:
+        raise _wrong(
+            where,
+            "a route is a plain path prefix, and covers all beneath it; "
+            "write a literal '*' or '?' as %2A or %3F",
+        )
+    segments = route_segments(to_wire(prefix))
+    if ".." in segments:
+        raise _wrong(where, "a route cannot have a '..' segment")
+    return segments
+
+
+_ROUTE_KEYS: dict[str, Callable[[Any, str], Any]] = {
+    "preset": _preset,
+    "rules": _rules,
+    "allowed_hosts": _allowed_hosts,
+    "drop_params": _drop_params,
+    "signed_params": _patterns,
+    "signed_headers": _patterns,
+    "keep_query": _flag,
+    "no_vary_search": _flag,
+    "enforce": _flag,
+}
+_TOP_LEVEL_KEYS = {
+    **_ROUTE_KEYS,
+    "routes": _routes,
+    "max_target_length": _length,
+    "redirect_status": _redirect_status,
+}

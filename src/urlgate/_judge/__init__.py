@@ -1,0 +1,1 @@
+"""Runs a policy's rules on one target and host."""

@@ -1,0 +1,69 @@
+"""Finds each fault again in the target as received. Serving a request never needs this."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from itertools import compress, count
+from operator import ne
+
+from .._config.route import Ruleset, Steps
+from .._rules.query import layers_of
+from .._rules.table import RULES, Check
+from .._syntax.decodes import Layers
+from .._syntax.target import split_target
+from ..errors import NoSafeFixError
+
+_NON_ASCII = re.compile(rb"[\x80-\xff]|%[89A-Fa-f][0-9A-Fa-f]")
+_CUT_ESCAPE = re.compile(rb"%[0-9A-Fa-f]?\Z")
+_ON_WHOLE_PAIRS = ("dropped-param", "query-order")
+
+
+class Offsets:
+    def __init__(self, original: bytes, rules: Ruleset) -> None:
+        origin, path, query = split_target(original)
+        self._original = original
+        self._path = _Component(path, len(origin), rules.path, Layers)
+        self._query = _Component(query, len(original) - len(query), rules.query, layers_of)
+
+    def of(self, code: str) -> int | None:
+        rule = RULES[code]
+        if rule.host:
+            return None
+        if code == "malformed-target":
+            return max(self._original.find(b"#"), 0)
+        for check, component in (rule.path, self._path), (rule.query, self._query):
+            if check and (offset := component.locate(code, check)) is not None:
+                return component.start + offset
+        # The fault is the whole target's, or one that an earlier fix made.
+        return 0
+
+
+class _Component:
+    def __init__(
+        self, raw: bytes, start: int, steps: Steps, read: Callable[[bytes], Layers]
+    ) -> None:
+        self.start = start
+        self._raw = raw
+        self._fixes = {fix.code: fix.apply for fix in steps.spellings}
+        self._read = read
+
+    @cached_property
+    def _layers(self) -> Layers:
+        return self._read(self._raw)
+
+    def locate(self, code: str, check: Check) -> int | None:
+        raw = self._raw
+        if check.find:
+            spot = check.find(self._layers)
+            return self._layers.raw_offset(spot) if spot else None
+        try:
+            fixed = self._fixes[code](raw) if code in self._fixes else raw
+        except NoSafeFixError:
+            return next(match.start() for match in _NON_ASCII.finditer(raw))
+        if fixed == raw:
+            return None
+        change = next(compress(count(), map(ne, raw, fixed)), min(len(raw), len(fixed)))
+        if code in _ON_WHOLE_PAIRS:
+            return min(raw.rfind(b"&", 0, change + 1) + 1, len(raw) - 1)
+        cut = _CUT_ESCAPE.search(raw, max(change - 2, 0), change)
+        return cut.start() if cut else change

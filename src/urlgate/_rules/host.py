@@ -1,0 +1,107 @@
+"""A request's Host: how it is read, which hosts are allowed, and its hazards."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from .._syntax.authority import MAX_AUTHORITY, canonical_host, split_port
+from .._text.idna import map_name
+from .._text.lookalike import lookalike_labels
+from .._text.percent import UNRESERVED, escaper, to_text
+from ..errors import RejectedError
+
+# The four label separators                                          (UTS 46, section 2.3)
+_DOT = re.compile("[.\u3002\uff0e\uff61]")
+
+# Most hosts: short enough for any label, lower-case, no Punycode, no port, no number at the end.
+_PLAIN_NAME = re.compile(r"(?!.{64}|.*xn--)(?:[a-z0-9_-]++\.)*[a-z]++").fullmatch
+
+# An unfixed host still goes into a cache key, where it must not pass for a part of the target.
+spell_as_received = escaper(UNRESERVED + b":[]")
+
+
+class Host(NamedTuple):
+    """`canonical` and `name` (the same without the port) are empty if Host is missing or bad."""
+
+    canonical: str
+    name: str
+    is_invalid: bool = False
+    is_misspelled: bool = False
+    is_lookalike: bool = False
+
+
+_MISSING = Host("", "")
+_INVALID = Host("", "", is_invalid=True)
+
+
+def read_host(raw: bytes, scheme: str) -> Host:
+    if not raw:
+        return _MISSING
+    return read_bounded(raw, scheme) if len(raw) <= MAX_AUTHORITY else _INVALID
+
+
+@lru_cache(maxsize=1024)
+def read_bounded(raw: bytes, scheme: str) -> Host:
+    text = to_text(raw)
+    if _PLAIN_NAME(text):
+        return Host(text, text)
+    try:
+        canonical = canonical_host(text, scheme=scheme)
+        if not text.isascii() and _disguises_ascii(split_port(text)[0]):
+            return _INVALID
+    except RejectedError:
+        return _INVALID
+    name = split_port(canonical)[0]
+    return Host(canonical, name, False, canonical != text, bool(lookalike_labels(name)))
+
+
+def _disguises_ascii(name: str) -> bool:
+    """A proxy's host rules would not see `ⓐdmin` as `admin`, but the app would."""
+    return any(not label.isascii() and map_name(label).isascii() for label in _DOT.split(name))
+
+
+class AllowedHosts:
+    """The compiled `allowed_hosts`. Raises `RejectedError` on a pattern that is no host."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.allows_any = False
+        self.exact: set[str] = set()
+        self._parents: set[str] = set()
+        self._suffixes: tuple[str, ...] = ()
+        for pattern in patterns:
+            if pattern == "*":
+                self.allows_any = True
+                continue
+            domain = pattern.removeprefix("*." if pattern.startswith("*") else ".")
+            name = split_port(canonical_host(domain))[0]
+            if domain == pattern:
+                self.exact.add(name)
+                continue
+            self._suffixes += ("." + name,)
+            if pattern.startswith("."):
+                self._parents.add(name)
+
+    def __contains__(self, name: str) -> bool:
+        return (
+            self.allows_any
+            or name in self.exact
+            or name in self._parents
+            or name.endswith(self._suffixes)
+        )
+
+
+def is_invalid(host: Host, allowed: AllowedHosts) -> bool:
+    return host.is_invalid
+
+
+def is_not_allowed(host: Host, allowed: AllowedHosts) -> bool:
+    return host.name not in allowed
+
+
+def is_lookalike(host: Host, allowed: AllowedHosts) -> bool:
+    return host.is_lookalike and host.name not in allowed.exact
+
+
+def is_misspelled(host: Host, allowed: AllowedHosts) -> bool:
+    return host.is_misspelled

@@ -1,0 +1,138 @@
+"""The path's hazards, which find a fault, and its fixes, which rewrite the escaped bytes."""
+
+import re
+
+from .._syntax.decodes import ESCAPE_IN_TEXT, MAX_DECODES, Layers, Spot
+from .._syntax.dots import ONE_DOT, SEGMENT_END, SEPARATORS, TWO_DOTS, may_hold_two_dots
+from .._text.percent import ESCAPED_SLASH, PCHAR, PERCENT, STRAY_PERCENT, decode, escaper, unescaper
+from .._text.unicode import BAD_UTF8, INVISIBLE
+from ..errors import NoSafeFixError
+from .spelling import compose
+
+_PARENT_SEGMENT = re.compile(f"[{SEPARATORS}]({TWO_DOTS}){SEGMENT_END}")
+_DOT_SEGMENT = re.compile(f"[{SEPARATORS}]({ONE_DOT}){SEGMENT_END}")
+_CONTROL = re.compile(r"[\0-\x1f\x7f]")
+_ESCAPED_DELIMITER = re.compile(r"%(?:2[Ff3]|5[Cc]|3[Ff]|[01][0-9A-Fa-f]|7[Ff])")
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
+_DRIVE_LETTER = re.compile(r"[/\\]([A-Za-z]:)(?=[/\\]|\Z)")
+_EMBEDDED_URL = re.compile(r"https?://", re.IGNORECASE | re.ASCII)
+_EMPTY_SEGMENT = re.compile(r"[/\\]([/\\])(?<!http://)(?<!https://)", re.IGNORECASE | re.ASCII)
+
+# The URL Standard's single-dot and double-dot segments (section 4.1), lower-cased.
+_SINGLE_DOT = frozenset({b".", b"%2e"})
+_DOUBLE_DOT = frozenset({b"..", b".%2e", b"%2e.", b"%2e%2e"})
+
+
+def find_traversal(path: Layers) -> Spot | None:
+    # Decoding never removes a ".." segment, so the deepest layer shows them all.
+    if not may_hold_two_dots(path.texts[-1]):
+        return None
+    return path.search(_PARENT_SEGMENT, len(path.texts))
+
+
+def find_control(path: Layers) -> Spot | None:
+    return None if path.text.isprintable() else path.search(_CONTROL)
+
+
+def find_bad_escape(path: Layers) -> Spot | None:
+    return path.search_raw(STRAY_PERCENT) if "%" in path.text else None
+
+
+def find_bad_utf8(path: Layers) -> Spot | None:
+    return None if path.text.isascii() else path.search(BAD_UTF8)
+
+
+def find_double_encoded_delimiter(path: Layers) -> Spot | None:
+    if "%" not in path.text:
+        return None
+    for depth in range(1, len(path.texts) + 1):
+        if spot := path.search(
+            _ESCAPED_DELIMITER if depth < MAX_DECODES else ESCAPE_IN_TEXT, depth
+        ):
+            return spot
+    return None
+
+
+def find_double_encoding(component: Layers) -> Spot | None:
+    return component.search(ESCAPE_IN_TEXT) if "%" in component.text else None
+
+
+def find_encoded_slash(path: Layers) -> Spot | None:
+    return path.search_raw(ESCAPED_SLASH) if PERCENT in path.raw else None
+
+
+def find_backslash(path: Layers) -> Spot | None:
+    return path.find("\\")
+
+
+def find_semicolon(path: Layers) -> Spot | None:
+    return path.find(";")
+
+
+def find_invisible(path: Layers) -> Spot | None:
+    return None if path.text.isascii() else path.search(_INVISIBLE)
+
+
+def find_drive_letter(path: Layers) -> Spot | None:
+    return path.search(_DRIVE_LETTER) if ":" in path.text else None
+
+
+def find_embedded_url(path: Layers) -> Spot | None:
+    return path.search(_EMBEDDED_URL) if "://" in path.text else None
+
+
+def find_empty_segment(path: Layers) -> Spot | None:
+    return path.search(_EMPTY_SEGMENT) if "//" in path.text or "\\" in path.text else None
+
+
+def find_dot_segment(path: Layers) -> Spot | None:
+    return path.search(_DOT_SEGMENT)
+
+
+def resolve_like_a_browser(raw: bytes, *, stop_at_root: bool = True) -> bytes:
+    """Resolve the dot segments between raw slashes (URL Standard, "path state")."""
+    kept: list[bytes] = []
+    name = b""
+    for segment in raw.split(b"/")[1:]:
+        name = segment.lower()
+        if name in _DOUBLE_DOT:
+            if kept:
+                kept.pop()
+            elif not stop_at_root:
+                raise NoSafeFixError("the path climbs above the root")
+        elif name not in _SINGLE_DOT:
+            kept.append(segment)
+    if name in _DOUBLE_DOT or name in _SINGLE_DOT:
+        kept.append(b"")
+    return b"/" + b"/".join(kept)
+
+
+def resolve_traversal(raw: bytes) -> bytes:
+    return resolve_like_a_browser(raw, stop_at_root=False)
+
+
+def merge_slashes(raw: bytes) -> bytes:
+    *inner, last = raw.split(b"/")[1:]
+    kept = [b""]
+    previous = b""
+    for segment in inner:
+        if segment or (previous and decode(previous).lower().endswith((b"http:", b"https:"))):
+            kept.append(segment)
+        previous = segment
+    return b"/".join([*kept, last])
+
+
+def remove_dot_segments(raw: bytes) -> bytes:
+    *inner, last = raw.split(b"/")
+    kept = [segment for segment in inner if segment.lower() not in _SINGLE_DOT]
+    return b"/".join([*kept, b"" if last.lower() in _SINGLE_DOT else last])
+
+
+escape_raw_characters = escaper(PCHAR + b"/%")
+
+# ";" and "+" stay as sent: some readers give the raw forms a meaning.
+unescape_reserved = unescaper(b"!$&'()*,=:@")
+
+
+def compose_segments(raw: bytes) -> bytes:
+    return compose(raw, b"/")

@@ -1,0 +1,120 @@
+"""The query's hazards and fixes. A query splits on "&", and each pair on its first "="."""
+
+import re
+from collections.abc import Callable
+
+from .._syntax.decodes import Layers, Spot
+from .._syntax.dots import SEPARATORS, TWO_DOTS, may_hold_two_dots
+from .._text.percent import (
+    QUERY_CHARS,
+    UNRESERVED,
+    decode,
+    decode_each,
+    escape_stray_percents,
+    escaper,
+    to_text,
+)
+from .._text.unicode import is_nfc, nfc_if_safe
+from .spelling import compose
+
+NameTest = Callable[[str], object]
+
+_AMPERSAND = ord("&")
+_RAW_CONTROL = re.compile(rb"[\0-\x1f\x7f]")
+
+# A ".." segment with a separator before or after it. "&" bounds each name and value.
+_PARENT_SEGMENT = re.compile(
+    rf"""
+      (?<=[{SEPARATORS}]) {TWO_DOTS} (?=[;&{SEPARATORS}]|\Z)
+    | (?<![^&]) {TWO_DOTS} (?=(?:;[^&{SEPARATORS}]*+)?[{SEPARATORS}])
+    """,
+    re.VERBOSE,
+)
+
+_escape_illegal = escaper(QUERY_CHARS + b"%")
+_escape_reserved = escaper(UNRESERVED + b"%&#")
+
+
+def layers_of(raw: bytes) -> Layers:
+    """All names and values in one text, bounded by "&" at every depth, with offsets unchanged."""
+    return Layers(_end_names_with(b"&", raw).replace(b"+", b" "), _decode_within_bounds)
+
+
+def _decode_within_bounds(layer: bytes) -> bytes:
+    # No hazard looks for "&" or "*", and this way no decode makes a new bound.
+    return decode(layer.replace(b"%26", b"%2A"))
+
+
+def _end_names_with(mark: bytes, raw: bytes) -> bytes:
+    return b"&".join([pair and pair.replace(b"=", mark, 1) for pair in raw.split(b"&")])
+
+
+def find_raw_control(query: Layers) -> Spot | None:
+    return None if query.text.isprintable() else query.search_raw(_RAW_CONTROL)
+
+
+def find_nul(query: Layers) -> Spot | None:
+    return query.find("\0")
+
+
+def find_hidden_traversal(query: Layers) -> Spot | None:
+    # Decoding never removes a ".." segment, so only the deepest layer needs counting.
+    depth, deepest = len(query.texts), query.texts[-1]
+    if depth == 1 or not may_hold_two_dots(deepest):
+        return None
+    start = 0
+    for once, fully in zip(query.text.split("&"), deepest.split("&"), strict=True):
+        if once != fully:
+            shown = list(_PARENT_SEGMENT.finditer(fully))
+            if shown and len(shown) > len(_PARENT_SEGMENT.findall(once)):
+                return depth, start + shown[0].start()
+        start += len(fully) + 1
+    return None
+
+
+def find_traversal(query: Layers) -> Spot | None:
+    return query.search(_PARENT_SEGMENT) if may_hold_two_dots(query.text) else None
+
+
+def escape_raw_characters(raw: bytes) -> bytes:
+    return _escape_illegal(escape_stray_percents(raw))
+
+
+def compose_names_and_values(raw: bytes) -> bytes:
+    if is_nfc(to_text(decode(raw))):
+        return raw
+    return compose(_end_names_with(b"#", raw), b"&#").replace(b"#", b"=")
+
+
+def escape_reserved(raw: bytes) -> bytes:
+    marked = _end_names_with(b"#", escape_stray_percents(raw))
+    return _escape_reserved(marked.replace(b"+", b"%20")).replace(b"#", b"=")
+
+
+def drop_params(raw: bytes, is_dropped: NameTest) -> bytes:
+    pairs = raw.split(b"&")
+    dropped = {pair for pair, name in _decoded_names(pairs).items() if is_dropped(_as_text(name))}
+    return b"&".join([pair for pair in pairs if pair not in dropped]) if dropped else raw
+
+
+def sort_params(raw: bytes) -> bytes:
+    if _AMPERSAND not in raw:
+        return raw
+    pairs = [pair for pair in raw.split(b"&") if pair]
+    return b"&".join(sorted(pairs, key=_decoded_names(pairs).__getitem__))
+
+
+def has_param(raw: bytes, matches: NameTest) -> bool:
+    return any(map(matches, map(_as_text, _decoded_names(raw.split(b"&")).values())))
+
+
+def _decoded_names(pairs: list[bytes]) -> dict[bytes, bytes]:
+    """Each distinct pair's name."""
+    distinct = set(pairs) - {b""}
+    names = decode_each([pair.partition(b"=")[0].replace(b"+", b" ") for pair in distinct])
+    return dict(zip(distinct, names, strict=False))
+
+
+def _as_text(name: bytes) -> str:
+    # In NFC whether or not that fix runs, so that no fix changes what a pattern matches.
+    return name.decode() if name.isascii() else nfc_if_safe(to_text(name))

@@ -1,0 +1,394 @@
+"""The rule table. Its order is the order of findings and of fixes.
+
+The judge, `urlgate rules` and the rule reference are all drawn from it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .._syntax.decodes import Layers, Spot
+from .._text.percent import escape_stray_percents
+from ..verdict import Action, Preset
+from . import host, path, query, spelling
+from .host import AllowedHosts, Host
+
+Find = Callable[[Layers], Spot | None]
+
+
+@dataclass(frozen=True)
+class Check:
+    """What a rule does to one component.
+
+    A hazard has `find`, and perhaps a `fix`. A spelling has only `fix`, and fires when that
+    changes something. Where `redirects_if(before, after)` holds, `fix` becomes `redirect`.
+    """
+
+    find: Find | None = None
+    fix: Callable[..., bytes] | None = None
+    redirects_if: Callable[[bytes, bytes], bool] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    code: str
+    default: Action
+    strict: Action | None = None
+    cache: Action | None = None
+    problem: str  # told to the client, so it never quotes the request
+    remedy: str
+    fires_on: str
+    example: str
+    host: Callable[[Host, AllowedHosts], bool] | None = None
+    path: Check | None = None
+    query: Check | None = None
+    takes: tuple[Action, ...] | None = None
+    status: int = 400
+
+    def action_in(self, preset: Preset) -> Action:
+        return {"strict": self.strict, "cache": self.cache}.get(preset) or self.default
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        """The actions that a policy may give this rule."""
+        if self.takes:
+            return self.takes
+        if any(check and check.fix for check in (self.path, self.query)):
+            return ("allow", "report", "fix", "redirect", "reject")
+        return ("allow", "report", "reject")
+
+
+_TABLE = (
+    Rule(
+        code="too-long",
+        default="reject",
+        takes=("reject",),
+        status=414,
+        problem="The request target is too long.",
+        remedy="Send the data in the body, or raise max_target_length.",
+        fires_on="a target over `max_target_length`, as sent or once fixed",
+        example="/" + "a" * 16384,
+    ),
+    Rule(
+        code="malformed-target",
+        default="reject",
+        takes=("reject",),
+        problem="The request target is not a valid path or URL for this host.",
+        remedy="Send a path that starts with a slash, and no fragment.",
+        fires_on="a target that is not `/...`, `*` or an absolute `http(s)` URL; a raw `#`; an "
+        "absolute URL whose host differs from Host",
+        example="/page#section",
+    ),
+    Rule(
+        code="host-invalid",
+        default="reject",
+        host=host.is_invalid,
+        problem="The Host header is not a valid host.",
+        remedy="Send one Host header, with a name or address and an optional port.",
+        fires_on="a Host that `canonical_host` refuses, a repeated Host, or a non-ASCII label that "
+        "maps to plain ASCII",
+        example="http://0x7f.1/",
+    ),
+    Rule(
+        code="host-not-allowed",
+        default="reject",
+        host=host.is_not_allowed,
+        problem="This host is not served here.",
+        remedy="If the name is yours, add it to allowed_hosts.",
+        fires_on="a Host that is not in `allowed_hosts`; a missing or empty one passes only where "
+        "any host does",
+        example="http://other.test/",
+    ),
+    Rule(
+        code="host-lookalike",
+        default="report",
+        strict="reject",
+        host=host.is_lookalike,
+        problem="The host name imitates another with letters of a different script.",
+        remedy="If the name is yours, list it exactly in allowed_hosts.",
+        fires_on="a label that mixes scripts or digit systems, or has only Cyrillic or Greek "
+        "letters that look Latin, beneath a top-level domain that does not use that script",
+        example="http://xn--pple-43d.com/",
+    ),
+    Rule(
+        code="host-spelling",
+        default="fix",
+        takes=("allow", "report", "fix", "reject"),
+        host=host.is_misspelled,
+        problem="The host is not in its canonical spelling.",
+        remedy="Use lower-case Punycode, with no default port and no trailing dot.",
+        fires_on="upper case, Unicode, the default port, one trailing dot or a long IPv6 form",
+        example="http://SHOP.test.:80/",
+    ),
+    Rule(
+        code="traversal",
+        default="reject",
+        path=Check(path.find_traversal, path.resolve_traversal),
+        problem="The path has a segment that climbs to a parent directory.",
+        remedy="Resolve the link before sending it, or set this rule to redirect.",
+        fires_on="a segment `..` after one to four decodes. `\\` separates too; `;params`, "
+        "trailing spaces and a leading `C:` are ignored; U+2024, 2025, FE30, FE52, FF0E, FF0F, "
+        "FE68 and FF3C count as the dots and slashes they fold to. The fix resolves only what a "
+        "browser would, and never above the root",
+        example="/files/%252e%252e%252fsecret",
+    ),
+    Rule(
+        code="control-character",
+        default="reject",
+        path=Check(path.find_control),
+        query=Check(query.find_raw_control),
+        problem="The target has a control character.",
+        remedy="Remove it, or send it escaped in the query.",
+        fires_on="U+0000 to 001F or 007F in the decoded path, or raw anywhere in the target",
+        example="/shell.php%00.png",
+    ),
+    Rule(
+        code="bad-escape",
+        default="reject",
+        path=Check(path.find_bad_escape, escape_stray_percents),
+        problem="The path has a percent sign without two hex digits.",
+        remedy="Write a percent sign as %25, or set this rule to redirect.",
+        fires_on="`%` without two hex digits in the path; the fix makes it `%25`",
+        example="/sale/50%-off",
+    ),
+    Rule(
+        code="bad-utf8",
+        default="reject",
+        path=Check(path.find_bad_utf8),
+        problem="The decoded path is not UTF-8.",
+        remedy="Encode the text as UTF-8, or set this rule to report on the route of old links.",
+        fires_on="a decoded path that is not UTF-8, overlong forms and surrogates included",
+        example="/katalog/T%FCr.htm",
+    ),
+    Rule(
+        code="double-encoded-delimiter",
+        default="reject",
+        path=Check(path.find_double_encoded_delimiter),
+        problem="The path hides a delimiter or control character under more than one encoding.",
+        remedy="Encode each segment once, or set this rule to report on the route that needs it.",
+        fires_on="a second, third or fourth decode of the path that yields `/`, `\\`, `?`, `#` or "
+        "a control, or escapes that remain after four",
+        example="/jobs/fix%252Fcart",
+    ),
+    Rule(
+        code="double-encoding",
+        default="report",
+        strict="reject",
+        path=Check(path.find_double_encoding),
+        problem="The path is encoded more than once.",
+        remedy="Encode each segment once, and never decode it again in a handler.",
+        fires_on="a decoded path that still holds `%XX`",
+        example="/files/annual%2520report.pdf",
+    ),
+    Rule(
+        code="encoded-slash",
+        default="report",
+        strict="reject",
+        path=Check(path.find_encoded_slash),
+        problem="The path has an escaped slash.",
+        remedy="Routers take it for a separator: read Verdict.segments, or move it to the query.",
+        fires_on="`%2F` in the path; it stays escaped in `target`",
+        example="/projects/team%2Fwidget",
+    ),
+    Rule(
+        code="backslash",
+        default="report",
+        strict="reject",
+        path=Check(path.find_backslash),
+        problem="The path has a backslash.",
+        remedy="Windows takes it for a separator: keep it out of file names.",
+        fires_on="`\\` or `%5C` in the path",
+        example="/accounts/CORP%5Cbot",
+    ),
+    Rule(
+        code="semicolon",
+        default="allow",
+        strict="reject",
+        path=Check(path.find_semicolon),
+        problem="The path has a semicolon.",
+        remedy="Some proxies and servers cut a segment there: move parameters to the query.",
+        fires_on="`;` or `%3B` in the path",
+        example="/cart;session=1",
+    ),
+    Rule(
+        code="invisible-character",
+        default="report",
+        strict="reject",
+        path=Check(path.find_invisible),
+        problem="The path has an invisible or direction-changing character.",
+        remedy="Remove it from the link.",
+        fires_on="U+0080 to 009F, 061C, 200B, 200E, 200F, 2028 to 202E, 2066 to 2069 or FEFF in "
+        "the path; joiners are ordinary text",
+        example="/photo%E2%80%AEgnp.exe",
+    ),
+    Rule(
+        code="drive-letter",
+        default="report",
+        strict="reject",
+        path=Check(path.find_drive_letter),
+        problem="The path has a segment that names a Windows drive.",
+        remedy="On Windows it starts an absolute path: use the framework's safe join.",
+        fires_on="a segment that is one letter and a colon",
+        example="/files/C:/boot.ini",
+    ),
+    Rule(
+        code="embedded-url",
+        default="report",
+        strict="reject",
+        path=Check(path.find_embedded_url),
+        problem="The path has a URL inside it.",
+        remedy="Check its host before fetching it, or move it to the query.",
+        fires_on="`http://` or `https://`, in any case, in the decoded path; these two slashes "
+        "are no empty segment",
+        example="/thumb/https://img.test/cat.jpg",
+    ),
+    Rule(
+        code="empty-segment",
+        default="redirect",
+        strict="reject",
+        path=Check(path.find_empty_segment, path.merge_slashes),
+        problem="The path has two separators in a row.",
+        remedy="Join the parts of the URL with one slash.",
+        fires_on="two separators (`/`, `\\`) in a row in the decoded path; the fix merges raw "
+        "slashes",
+        example="/files//etc/passwd",
+    ),
+    Rule(
+        code="dot-segment",
+        default="redirect",
+        strict="reject",
+        path=Check(path.find_dot_segment, path.remove_dot_segments),
+        problem="The path has a segment that is a single dot.",
+        remedy="Resolve the link before sending it.",
+        fires_on="a segment `.` in the decoded path, split as for `traversal`; the fix removes "
+        "those between raw slashes",
+        example="/docs/./intro",
+    ),
+    Rule(
+        code="query-nul",
+        default="reject",
+        query=Check(query.find_nul),
+        problem="The query has a NUL byte.",
+        remedy="Send binary data as Base64, or in the body.",
+        fires_on="`%00` in the query",
+        example="/get?name=a%00.png",
+    ),
+    Rule(
+        code="query-hidden-traversal",
+        default="reject",
+        query=Check(query.find_hidden_traversal),
+        problem="A query parameter hides a parent directory under more than one encoding.",
+        remedy="Encode each name and value once.",
+        fires_on="a name or value that shows more `..` segments after two to four decodes than "
+        "after one; a bare `..` with no separator does not count",
+        example="/get?file=..%252Fsecret",
+    ),
+    Rule(
+        code="query-traversal",
+        default="report",
+        strict="reject",
+        query=Check(query.find_traversal),
+        problem="A query parameter climbs to a parent directory.",
+        remedy="Use the framework's safe join if it names a file.",
+        fires_on="a name or value that shows a `..` segment after one decode",
+        example="/get?file=../secret",
+    ),
+    Rule(
+        code="query-double-encoding",
+        default="report",
+        query=Check(path.find_double_encoding),
+        problem="A query parameter is encoded more than once.",
+        remedy="That is right for a nested URL; otherwise encode it once.",
+        fires_on="a decoded name or value that still holds `%XX`, as nested URLs rightly do",
+        example="/search?q=a%2520b",
+    ),
+    Rule(
+        code="query-bad-utf8",
+        default="report",
+        strict="reject",
+        query=Check(path.find_bad_utf8),
+        problem="A decoded query parameter is not UTF-8.",
+        remedy="Encode the text as UTF-8, or read the bytes from the raw query.",
+        fires_on="a decoded name or value that is not UTF-8; its bytes are kept",
+        example="/search?q=T%FCr",
+    ),
+    Rule(
+        code="raw-character",
+        default="fix",
+        path=Check(fix=path.escape_raw_characters),
+        query=Check(fix=query.escape_raw_characters),
+        problem="The target has a character that must be escaped.",
+        remedy="Percent-encode it.",
+        fires_on="a byte that RFC 3986 does not allow raw there, or a stray `%` in the query. "
+        "Bytes above 0x7F are escaped even where this rule is off or skipped, since frameworks "
+        "read them differently",
+        example="/list?ids[]=1",
+    ),
+    Rule(
+        code="hex-case",
+        default="fix",
+        path=Check(fix=spelling.upper_case_hex),
+        query=Check(fix=spelling.upper_case_hex),
+        problem="An escape has lower-case hex digits.",
+        remedy="Write them in upper case.",
+        fires_on="`%c3` for `%C3`",
+        example="/caf%c3%a9",
+    ),
+    Rule(
+        code="needless-escape",
+        default="fix",
+        path=Check(fix=spelling.unescape_unreserved),
+        query=Check(fix=spelling.unescape_unreserved),
+        problem="A character is escaped that never needs it.",
+        remedy="Leave letters, digits and -._~ unescaped.",
+        fires_on="an escaped letter, digit or `-._~`",
+        example="/%7Euser",
+    ),
+    Rule(
+        code="non-nfc",
+        default="fix",
+        strict="redirect",
+        path=Check(fix=path.compose_segments, redirects_if=spelling.composing_made_ascii),
+        query=Check(fix=query.compose_names_and_values, redirects_if=spelling.composing_made_ascii),
+        problem="The text is not in Unicode NFC, or has over 30 combining marks in a row.",
+        remedy="Normalise it to NFC, or allow this rule on a route whose files are named in NFD.",
+        fires_on="a path segment, query name or value that is UTF-8 but not NFC. Where NFC would "
+        "make ASCII (from U+037E, 1FEF or 212A), `fix` becomes `redirect`. More than 30 combining "
+        "marks in a row have no safe fix",
+        example="/cafe%CC%81",
+    ),
+    Rule(
+        code="reserved-escape",
+        default="allow",
+        cache="fix",
+        path=Check(fix=path.unescape_reserved),
+        query=Check(fix=query.escape_reserved),
+        problem="A reserved character is not in the one spelling that cache keys use.",
+        remedy="Build the URL with build_url or encode_component.",
+        fires_on="in the path, an escaped `!$&'()*,=:@` (`;` and `+` stay as sent); in the query, "
+        "a name or value with anything raw but unreserved characters (a space is `%20`)",
+        example="/%40garden?q=a+b",
+    ),
+    Rule(
+        code="dropped-param",
+        default="fix",
+        query=Check(fix=query.drop_params),
+        problem="The query has a parameter that this site ignores.",
+        remedy="If the app needs it, take it out of drop_params.",
+        fires_on="a parameter in `drop_params`",
+        example="/post?id=7&utm_source=feed",
+    ),
+    Rule(
+        code="query-order",
+        default="allow",
+        cache="fix",
+        query=Check(fix=query.sort_params),
+        problem="The query's parameters are not sorted by name, or one is empty.",
+        remedy="Sort them by name.",
+        fires_on="parameters not sorted by decoded name, or empty pairs (`&&`). Repeated names "
+        "keep their order; `a` and `a=` stay distinct",
+        example="/list?page=2&order=name",
+    ),
+)
+
+RULES = {rule.code: rule for rule in _TABLE}
+POSITION = {code: position for position, code in enumerate(RULES)}

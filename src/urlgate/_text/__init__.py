@@ -1,0 +1,1 @@
+"""Codecs: percent escapes, Unicode and IDNA."""

@@ -1,0 +1,1 @@
+"""Building, comparing and checking URLs outside a request."""

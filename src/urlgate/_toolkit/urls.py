@@ -1,0 +1,139 @@
+"""Normalising and building whole URLs."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from .._config.compiled import Rulebook
+from .._judge.check import judge
+from .._rules.path import resolve_like_a_browser
+from .._rules.table import RULES
+from .._syntax.authority import canonical_host
+from .._syntax.target import join_target
+from .._text.percent import escape_non_ascii, escaper, to_text, to_wire
+from ..errors import RejectedError
+from ..policy import Policy, rulebook_of
+from .encoding import encode_component
+from .iri import escape_rest, escape_userinfo
+
+# As browsers split it, with "\" for "/":                            (URL Standard, section 4.4)
+# [ scheme "://" authority ] path [ "?" query ] [ "#" fragment ]
+_URL = re.compile(
+    rb"(?:((?i:https?|wss?))://([^/\\?#]*+))?([^?#]*+)(?:\?([^#]*+))?(?:#(.*))?", re.DOTALL
+)
+_ESCAPED_PARENT = re.compile(rb"/(?:%2e%2e|%2e\.|\.%2e)(?=/|\Z)", re.IGNORECASE)
+_AT = ord("@")
+_escape_controls = escaper(bytes(range(0x20, 0x7F)))
+
+_UNUSABLE_SEGMENTS = {"": "empty-segment", ".": "dot-segment", "..": "traversal"}
+
+_Value = str | int | float | None
+_Pair = tuple[str, _Value | Iterable[_Value]]
+
+
+def normalize_url(url: str | bytes, policy: Policy | None = None) -> str:
+    """The canonical form of an http(s) or ws(s) URL, or of a target, as a client would send it.
+
+    Raises `RejectedError` on what the policy refuses. Userinfo and fragment are kept.
+    """
+    book = rulebook_of(policy).enforcing
+    wire = to_wire(url)
+    scheme, _, rest = wire.partition(b"://")
+    if scheme in (b"https", b"http"):
+        # Most links are canonical as they stand, and need no more parsing than this.
+        host, slash, rest = rest.partition(b"/")
+        path, has_query, query = rest.partition(b"?")
+        if host and (query or not has_query) and book.fast.admit(host, b"/" + path, query):
+            text = url if isinstance(url, str) else wire.decode()
+            return text if slash else text + "/"
+    return _normalize(book, wire.strip())
+
+
+def _normalize(book: Rulebook, url: bytes) -> str:
+    match = _URL.fullmatch(url)
+    assert match, "every string splits"
+    wire_scheme, host, path, query, fragment = match.groups()
+    tail = "" if fragment is None else "#" + escape_rest(fragment)
+    if wire_scheme is None:
+        return _normal_target(book, "http", None, path, query or b"") + tail
+
+    scheme, path, query = wire_scheme.decode().lower(), path or b"/", query or b""
+    head = f"{scheme}://"
+    if _AT in host:
+        userinfo, _, host = host.rpartition(b"@")
+        head += escape_userinfo(userinfo) + "@"
+    canonical = canonical_host(to_text(host), scheme=scheme)
+    return head + canonical + _normal_target(book, scheme, canonical.encode(), path, query) + tail
+
+
+def _normal_target(
+    book: Rulebook, scheme: str, host: bytes | None, path: bytes, query: bytes
+) -> str:
+    # A control stays raw until it has been judged.
+    target = escape_non_ascii(join_target(_as_sent(path), query)).replace(b" ", b"%20")
+    result = judge(book, target, host, scheme)
+    if result.outcome == "reject":
+        code = result.first_with("reject")
+        raise RejectedError(code, RULES[code].problem)
+    # A location keeps the parameters that its own verdict drops, and a lenient policy can leave
+    # what a client would change again.
+    path, query = _escape_controls(_as_sent(result.path)), _escape_controls(result.query)
+    if result.outcome == "redirect" or (path, query) != (result.path, result.query):
+        return _normal_target(book, scheme, host, path, query)
+    return result.target.decode()
+
+
+def _as_sent(path: bytes) -> bytes:
+    path = path.replace(b"\\", b"/")
+    # An escaped ".." is left for the traversal rule to judge.
+    is_plain = path[:1] == b"/" and not _ESCAPED_PARENT.search(path)
+    return resolve_like_a_browser(path) if is_plain else path
+
+
+def build_url(
+    base: str,
+    *segments: str | int,
+    query: Mapping[str, _Value | Iterable[_Value]] | Iterable[_Pair] | None = None,
+    fragment: str | None = None,
+) -> str:
+    """Add path segments, parameters and a fragment to `base`, each encoded for its own place.
+
+    A list as a value repeats the name, and None gives the name alone.
+    """
+    if base.lstrip().startswith("//"):
+        raise RejectedError("malformed-target", "the base needs a scheme, or one leading slash")
+    url, has_fragment, base_fragment = normalize_url(base or "/").partition("#")
+    url, _, base_query = url.partition("?")
+    if segments:
+        url = "/".join([url.removesuffix("/"), *map(_encode_segment, segments)])
+    if pairs := [*filter(None, [base_query]), *_encode_pairs(query)]:
+        url += "?" + "&".join(pairs)
+    if fragment is not None:
+        return f"{url}#{encode_component(fragment, 'fragment')}"
+    return url + has_fragment + base_fragment
+
+
+def _encode_segment(segment: object) -> str:
+    text = _as_text(segment)
+    if text in _UNUSABLE_SEGMENTS:
+        raise RejectedError(_UNUSABLE_SEGMENTS[text], f"{text!r} cannot be a path segment")
+    return encode_component(text, "segment")
+
+
+def _encode_pairs(query: Mapping[str, object] | Iterable[_Pair] | None) -> Iterable[str]:
+    if isinstance(query, str | bytes):
+        raise TypeError("query must be a mapping or a list of pairs, not a string")
+    for name, values in query.items() if isinstance(query, Mapping) else query or ():
+        encoded = encode_component(_as_text(name), "query")
+        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+            values = [values]
+        for value in values:
+            if value is None:
+                yield encoded
+            else:
+                yield f"{encoded}={encode_component(_as_text(value), 'query')}"
+
+
+def _as_text(value: object) -> str:
+    if value is None or isinstance(value, bytes):
+        raise TypeError(f"expected text or a number, not {type(value).__name__}")
+    return str(value)
