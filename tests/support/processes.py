@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
+# This checkout's code comes before any copy of urlgate that is installed.
+_PYTHONPATH = os.pathsep.join(map(str, [ROOT / "src", ROOT / "integrations", ROOT]))
 
 
 class Running(NamedTuple):
@@ -37,7 +39,7 @@ def serving(command, log, *, port=None, env=None, cwd=ROOT):
         process = subprocess.Popen(
             [str(word).replace("{port}", str(port)) for word in command],
             cwd=cwd,
-            env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
+            env={**os.environ, "PYTHONPATH": _PYTHONPATH, **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
