@@ -3,9 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from examples.demo import REQUESTS, SERVERS, describe
-from tests.support.processes import python, serving
-from tests.support.wire import send
+from examples.demo import REQUESTS, SERVERS, ask
+from examples.processes import python, serving
 from urlgate import Policy, check
 
 from . import traffic
@@ -71,7 +70,7 @@ def _frameworks():
         for command, env in columns.values():
             with serving(python(command), Path(folder) / "log", env=env) as app:
                 for row, (target, host, field) in zip(rows, REQUESTS, strict=True):
-                    row.append(f"`{describe(send(app.port, target, host), field)}`")
+                    row.append(f"`{ask(app.port, target, host, field)}`")
     print_table(["request", *columns], rows)
 
 

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.support.processes import python, serving
+from examples.processes import python, serving
 
 from .apps import starlette_app
 from .requests import HEADERS

@@ -6,8 +6,9 @@ from functools import cache
 from random import Random
 from urllib.parse import quote, urlsplit
 
-from tests.support.needs import DATA
 from urlgate import check
+
+from .data import DATA
 
 _FOLDER = DATA / "traffic"
 SOURCE = "real" if _FOLDER.is_dir() else "generated"

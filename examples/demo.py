@@ -1,11 +1,12 @@
 """`make demo`: what the same requests bring to a handler, without and with urlgate."""
 
+import json
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from pathlib import Path
 
-from tests.support.processes import python, serving
-from tests.support.wire import send
+from examples.processes import python, serving
 
 SERVERS = {
     "Starlette on uvicorn": "-m uvicorn examples.starlette_app:app --port {port}",
@@ -28,10 +29,17 @@ REQUESTS = [
 ]
 
 
-def describe(reply, field):
-    if reply.status == 200:
-        return f"200 {field}={reply.json()[field]!a}" if field else "200"
-    return f"{reply.status} {reply.rule or reply.headers['Location'] or ''}".strip()
+def ask(port, target, host, field):
+    """Send one request, spelt exactly as given, and describe the answer in a few words."""
+    with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+        connection.request("GET", target, headers={"Host": host})
+        response = connection.getresponse()
+        body = response.read()
+    if response.status == 200:
+        return f"200 {field}={json.loads(body)[field]!a}" if field else "200"
+    if response.headers["Content-Type"] == "application/problem+json":
+        return f"{response.status} {json.loads(body)['rule']}"
+    return f"{response.status} {response.headers.get('Location', '')}".strip()
 
 
 def main():
@@ -44,7 +52,7 @@ def main():
             ]
             print(f"\n{title:32}{'without urlgate':44}with urlgate")
             for target, host, field in REQUESTS:
-                bare, guarded = (describe(send(port, target, host), field) for port in ports)
+                bare, guarded = (ask(port, target, host, field) for port in ports)
                 request = f"Host: {host}" if field == "host" else target
                 print(f"  {request:30}{bare:44}{guarded}")
 

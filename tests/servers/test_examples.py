@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -23,3 +24,8 @@ def test_the_demo_shows_both_sides():
     rows = [line.split() for line in lines]
     assert rows.count(["/cafe%CC%81", "404", "200"]) == 3
     assert rows.count(["/echo/..%2Fsecret", "200", "name='../secret'", "400", "traversal"]) == 3
+
+
+def test_the_examples_and_benchmarks_need_no_tests():
+    for path in [*ROOT.glob("examples/**/*.py"), *ROOT.glob("benchmarks/**/*.py")]:
+        assert not re.search(r"^\s*(from|import) tests\b", path.read_text("utf-8"), re.M), path

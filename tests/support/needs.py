@@ -4,13 +4,10 @@ import gzip
 import json
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from tests.support.processes import ROOT
-
-DATA = Path(os.environ.get("URLGATE_DATA", ROOT.parent / "shared" / "data"))
+from benchmarks.data import DATA
 
 
 def missing(reason):
