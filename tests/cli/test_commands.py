@@ -100,7 +100,12 @@ def test_explain_prints_no_control(urlgate):
 
 def start(*arguments):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    return subprocess.Popen([*COMMAND, *arguments], **pipes)
+    # A background job inherits SIGINT as ignored, and would pass that on.
+    return subprocess.Popen(
+        [*COMMAND, *arguments],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **pipes,
+    )
 
 
 def test_a_gzipped_pipe():
