@@ -1,4 +1,8 @@
-"""What tests need from outside the checkout. In CI a missing thing fails; elsewhere it skips."""
+"""What tests need from outside the checkout.
+
+In CI a missing thing fails; elsewhere it skips. A clone has no public data, so in CI too its tests
+skip if the whole folder is absent.
+"""
 
 import gzip
 import json
@@ -22,9 +26,11 @@ def program(name):
 
 
 def data_file(name):
+    if not DATA.exists():
+        pytest.skip(f"no public data at {DATA}; see docs/contributing.md")
     path = DATA / name
     if not path.exists():
-        missing(f"no public data at {path}; see docs/contributing.md")
+        missing(f"the public data lacks {path}; see docs/contributing.md")
     return path
 
 
