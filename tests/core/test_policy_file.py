@@ -41,3 +41,40 @@ def test_a_bad_file_names_its_fault(tmp_path, name, content, message):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(PolicyError, match=message):
         Policy.from_toml(tmp_path / name)
+
+
+ABSURD = {
+    "lists": ("drop_params = " + "[" * 1000 + "]" * 1000, "nested more than 100 deep"),
+    "fewer lists": ("drop_params = " + "[" * 150 + "]" * 150, "nested"),
+    "inline tables": ("rules = " + "{a = " * 1000 + "1" + "}" * 1000, "nested"),
+    "a dotted key": ("a." * 5000 + "a = 1", "nested"),
+    "a quoted key": ("'a' . \"b\"." * 5000 + "a = 1", "nested"),
+    "an inline dotted key": ("preset = {" + "a." * 2000 + "a = 1}", "nested"),
+    "a table's name": ("[" + "rules." * 1000 + "a]", "nested"),
+    "decimal": ("max_target_length = " + "9" * 5000, "more than 600 digits"),
+    "negative": ("redirect_status = -" + "9" * 700, "digits"),
+    "hex": ("redirect_status = 0x" + "f" * 5000, "digits"),
+    "binary, in a list": ("drop_params = [0b" + "1" * 20_000 + "]", "digits"),
+    "a float": ("max_target_length = 1." + "9" * 5000, "expected a whole number"),
+}
+
+
+@pytest.mark.parametrize(("text", "message"), ABSURD.values(), ids=ABSURD)
+def test_an_absurd_file_names_its_fault(tmp_path, text, message):
+    (tmp_path / "p.toml").write_text(text)
+    with pytest.raises(PolicyError, match=message):
+        Policy.from_toml(tmp_path / "p.toml")
+
+
+def test_an_endless_file_is_refused():
+    with pytest.raises(PolicyError, match="/dev/zero: the file is larger than 64 MiB"):
+        Policy.from_toml("/dev/zero")
+
+
+def test_a_large_policy_opens(tmp_path):
+    hosts = [f"shop{number}.a.test" for number in range(2000)]
+    routes = "".join(f'[routes."/r{number}"]\nenforce = false\n' for number in range(20))
+    comments = ("# " + "a." * 500 + "\n") * 5000
+    (tmp_path / "p.toml").write_text(f"{comments}allowed_hosts = {hosts}\n{routes}")
+    policy = Policy.from_toml(tmp_path / "p.toml")
+    assert (len(policy.allowed_hosts), len(policy.routes)) == (2000, 20)

@@ -1,6 +1,7 @@
 """Reads a policy's settings from a TOML file."""
 
 import os
+import re
 import tomllib
 from typing import Any
 
@@ -9,17 +10,23 @@ from .._text.unicode import BAD_UTF8
 from ..errors import PolicyError
 
 
+# Room for a million routes or hosts, and an end to a file that has none.
+MAX_FILE_MIB = 64
+
+# Far beyond any setting, and short of what Python refuses to print or to recurse through.
+_MAX_DEPTH = 100
+_MAX_DIGITS = 600
+_TOO_DEEP = f"tables or lists are nested more than {_MAX_DEPTH} deep"
+_TOO_LONG = f"a number has more than {_MAX_DIGITS} digits"
+
+# tomllib needs memory for the square of the number of parts in a dotted key.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"^[ \t\[]*+(?:{_KEY_PART}\.){{{_MAX_DEPTH}}}", re.MULTILINE)
+
+
 def read_settings(path: str | os.PathLike[str]) -> Any:
     """The file's `[tool.urlgate]` table if it has one, else its top level."""
-    try:
-        with open(path, "rb") as file:
-            content = file.read()
-    except OSError as error:
-        raise PolicyError(f"cannot read the policy: {error.strerror}") from error
-    try:
-        document = tomllib.loads(_as_text(content))
-    except tomllib.TOMLDecodeError as error:
-        raise PolicyError(f"not valid TOML: {error}") from None
+    document = _parse(_as_text(_read(path)))
     tools = document.get("tool")
     if isinstance(tools, dict) and "urlgate" in tools:
         settings = tools["urlgate"]
@@ -27,10 +34,20 @@ def read_settings(path: str | os.PathLike[str]) -> Any:
         raise PolicyError("there is no [tool.urlgate] table")
     else:
         settings = document
-    # A comment in a legacy encoding does no harm; a host or route in one would be misread.
-    if BAD_UTF8.search(_all_text(settings)):
-        raise PolicyError("a setting has bytes that are not UTF-8; save the file as UTF-8")
+    _check_printable(settings)
     return settings
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
+    limit = MAX_FILE_MIB * 2**20
+    try:
+        with open(path, "rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise PolicyError(f"cannot read the policy: {error.strerror}") from error
+    if len(content) > limit:
+        raise PolicyError(f"the file is larger than {MAX_FILE_MIB} MiB, the limit for a policy")
+    return content
 
 
 def _as_text(content: bytes) -> str:
@@ -43,7 +60,29 @@ def _as_text(content: bytes) -> str:
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _all_text(value: object) -> str:
-    if isinstance(value, dict):
-        return "".join(map(_all_text, [*value, *value.values()]))
-    return "".join(map(_all_text, value)) if isinstance(value, list) else str(value)
+def _parse(text: str) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):
+        raise PolicyError(_TOO_DEEP)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise PolicyError(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise PolicyError(_TOO_DEEP) from None
+    except ValueError:
+        # From `int`, which tomllib lets through.
+        raise PolicyError(_TOO_LONG) from None
+
+
+def _check_printable(value: object, depth: int = 0) -> None:
+    """Refuse what a later error message could not quote."""
+    if depth > _MAX_DEPTH:
+        raise PolicyError(_TOO_DEEP)
+    if isinstance(value, dict | list):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_printable(item, depth + 1)
+    elif isinstance(value, int) and abs(value) >= 10**_MAX_DIGITS:
+        raise PolicyError(_TOO_LONG)
+    # A comment in a legacy encoding does no harm; a host or route in one would be misread.
+    elif isinstance(value, str) and BAD_UTF8.search(value):
+        raise PolicyError("a setting has bytes that are not UTF-8; save the file as UTF-8")
