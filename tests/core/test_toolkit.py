@@ -16,6 +16,7 @@ from urlgate import (
     check,
     decode_once,
     display_host,
+    domain_to_ascii,
     encode_component,
     iri_to_uri,
     normalize_url,
@@ -163,3 +164,19 @@ def test_normalize_url_agrees_with_browsers():
             assert unquote_to_bytes(path).decode() == re.sub(r"(?<!http:)//+", "/", browsers)
             agreed += 1
     assert agreed > 100
+
+
+CJK = "".join(chr(0x4E00 + number) for number in range(1000))
+
+
+@pytest.mark.parametrize("function", [iri_to_uri, uri_to_iri, normalize_url, build_url])
+@pytest.mark.parametrize("host", [CJK, CJK[:129], "é.xn--" + "a" * 200], ids=len)
+def test_a_label_that_would_make_punycode_slow_is_refused(function, host):
+    for call in lambda: function(f"http://{host}/"), lambda: domain_to_ascii(host):
+        with pytest.raises(RejectedError, match=r"host-invalid: .* is longer than"):
+            call()
+
+
+@pytest.mark.parametrize("host", ["xn--" + CJK[:100].encode("punycode").decode(), "xn--9ca." * 40])
+def test_punycode_that_dns_cannot_carry_is_not_decoded(host):
+    assert uri_to_iri(f"//{host}/%C3%A9") == f"//{host}/é"

@@ -45,6 +45,9 @@ def display_host(host: str) -> str:
 
 def display_name(name: str) -> str:
     """Decode an ASCII name, unless a browser would not take the result for the same name."""
+    if len(name.removesuffix(".")) > _MAX_NAME:
+        # It is no name that DNS can carry, and not worth the time that Punycode takes.
+        return name
     lookalikes = lookalike_labels(name)
     shown = ".".join(label if label in lookalikes else readable(label) for label in name.split("."))
     try:

@@ -15,6 +15,8 @@ ACE_PREFIX = "xn--"
 
 # Punycode and NFC are quadratic. No name that DNS can carry comes near this.
 _MAX_INPUT = 1024
+# Twice what DNS can carry, since browsers take a longer label and their tests have one of 116.
+_MAX_PUNYCODE_LABEL = 128
 
 # "forbidden domain code point"                                      (URL Standard, section 3.2)
 _FORBIDDEN = re.compile(r"[\0-\x20#%/:<>?@\[\\\]^|\x7f]")
@@ -61,6 +63,8 @@ def labels_to_ascii(labels: list[str]) -> str:
 
 def label_to_unicode(label: str) -> str:
     """Decode a mapped label if it is Punycode, and validate it (UTS 46, section 4.1)."""
+    if len(label) > _MAX_PUNYCODE_LABEL and (label.startswith(ACE_PREFIX) or not label.isascii()):
+        raise invalid_host(f"a label is longer than {_MAX_PUNYCODE_LABEL} characters")
     if label.startswith(ACE_PREFIX):
         label = _from_punycode(label)
     if not label.isascii():
