@@ -1,7 +1,8 @@
 import re
 import unicodedata
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
+import ada_url
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -180,3 +181,51 @@ def test_a_label_that_would_make_punycode_slow_is_refused(function, host):
 @pytest.mark.parametrize("host", ["xn--" + CJK[:100].encode("punycode").decode(), "xn--9ca." * 40])
 def test_punycode_that_dns_cannot_carry_is_not_decoded(host):
     assert uri_to_iri(f"//{host}/%C3%A9") == f"//{host}/é"
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        *"%6Aavascript:alert(1) java%73cript:x %68ttps://b.test/ a%2Db:x a%31:x".split(),
+        *[" %6Aavascript:x", "java\t%73cript:x", "blob:%68ttps://b.test/", "data:;%62ase64,QQ"],
+        *"/a/%2E%2E/b %2e%2e/b /a/.%2e /%2E//b.test /a\\%2E%2E\\b /%2E%2E;x/b".split(),
+        *"file:///%43:/x #:%7E:text=a #:~:text=a%2D,b ?a=%CC%B8 /a%CD%BEb".split(),
+        *"//a%EF%BC%A0b@a.test/ //%E2%84%80@a.test/".split(),
+    ],
+)
+def test_an_escape_stays_if_decoding_it_would_change_the_meaning(uri):
+    assert uri_to_iri(uri) == uri
+
+
+@pytest.mark.parametrize(
+    ("uri", "iri"),
+    [
+        ("/%61b:c/a%2Eb/%2Ex/%2E%2E%2E?%61:=%2E%2E#%61:", "/ab:c/a.b/.x/...?a:=..#a:"),
+        ("%61/b:c", "a/b:c"),
+        ("%61?b:c", "a?b:c"),
+        ("mailto:%C3%A9@a.test?%61", "mailto:é@a.test?a"),
+        ("//%C3%A9:%61@a.test/%EF%BC%9A#:~:text=%C3%A9", "//é:a@a.test/：#:~:text=é"),
+    ],
+)
+def test_an_escape_is_decoded_elsewhere(uri, iri):
+    assert uri_to_iri(uri) == iri
+
+
+REFERENCE_PIECES = [
+    *"/ / // \\ : : @ ? # . .. a a http https: % 4 1 %61 %68ttp %2E %2e %2D %31 %2F %3A".split(),
+    *"%25 %5C %40 %C3%A9 %EF%BC%8F %EF%BC%A0 %EF%BC%9A %C2%A0 xn--9ca".split(),
+]
+references = st.lists(st.sampled_from(REFERENCE_PIECES), max_size=7).map("".join)
+
+
+@given(references)
+def test_an_iri_leads_where_its_uri_does(uri):
+    base = "https://a.test/b/c"
+    try:
+        iri, browsers = uri_to_iri(uri), ada_url.join_url(base, uri)
+    except ValueError:
+        return
+    assert urlsplit(iri).scheme == urlsplit(uri).scheme
+    assert unquote_to_bytes(ada_url.join_url(base, iri)) == unquote_to_bytes(browsers)
+    paths = [urlsplit(urljoin(base, reference)).path for reference in (iri, uri)]
+    assert unquote_to_bytes(paths[0]) == unquote_to_bytes(paths[1])
