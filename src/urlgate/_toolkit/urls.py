@@ -14,6 +14,7 @@ from ..errors import RejectedError
 from ..policy import Policy, rulebook_of
 from .encoding import encode_component
 from .iri import escape_rest, escape_userinfo
+from .values import as_text, query_pairs
 
 # As browsers split it, with "\" for "/":                            (URL Standard, section 4.4)
 # [ scheme "://" authority ] path [ "?" query ] [ "#" fragment ]
@@ -105,35 +106,21 @@ def build_url(
     url, _, base_query = url.partition("?")
     if segments:
         url = "/".join([url.removesuffix("/"), *map(_encode_segment, segments)])
-    if pairs := [*filter(None, [base_query]), *_encode_pairs(query)]:
+    added = [_encode_pair(name, value) for name, value in query_pairs(query)]
+    if pairs := [*filter(None, [base_query]), *added]:
         url += "?" + "&".join(pairs)
     if fragment is not None:
-        return f"{url}#{encode_component(fragment, 'fragment')}"
+        return f"{url}#{encode_component(as_text(fragment), 'fragment')}"
     return url + has_fragment + base_fragment
 
 
 def _encode_segment(segment: object) -> str:
-    text = _as_text(segment)
+    text = as_text(segment)
     if text in _UNUSABLE_SEGMENTS:
         raise RejectedError(_UNUSABLE_SEGMENTS[text], f"{text!r} cannot be a path segment")
     return encode_component(text, "segment")
 
 
-def _encode_pairs(query: Mapping[str, object] | Iterable[_Pair] | None) -> Iterable[str]:
-    if isinstance(query, str | bytes):
-        raise TypeError("query must be a mapping or a list of pairs, not a string")
-    for name, values in query.items() if isinstance(query, Mapping) else query or ():
-        encoded = encode_component(_as_text(name), "query")
-        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-            values = [values]
-        for value in values:
-            if value is None:
-                yield encoded
-            else:
-                yield f"{encoded}={encode_component(_as_text(value), 'query')}"
-
-
-def _as_text(value: object) -> str:
-    if value is None or isinstance(value, bytes):
-        raise TypeError(f"expected text or a number, not {type(value).__name__}")
-    return str(value)
+def _encode_pair(name: str, value: str | None) -> str:
+    texts = [name] if value is None else [name, value]
+    return "=".join(encode_component(text, "query") for text in texts)
