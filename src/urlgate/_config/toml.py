@@ -9,8 +9,7 @@ from .._text.bom import sniff_encoding
 from .._text.unicode import BAD_UTF8
 from ..errors import PolicyError
 
-
-# Room for a million routes or hosts, and an end to a file that has none.
+# Far more than the routes and hosts of any site take, and an end to a file that has none.
 MAX_FILE_MIB = 64
 
 # Far beyond any setting, and short of what Python refuses to print or to recurse through.
