@@ -83,6 +83,7 @@ def test_known_value(call, expected):
         (lambda: iri_to_uri("http://a b/"), "host-invalid"),
         (lambda: display_host("a..b"), "host-invalid"),
         (lambda: normalize_url("ftp://a.test/"), "malformed-target"),
+        (lambda: normalize_url("shop.test/cart"), "malformed-target"),
         (lambda: normalize_url("http:///x"), "host-invalid"),
         (lambda: normalize_url("/a/%2e%2e/../b"), "traversal"),
         (
@@ -229,3 +230,48 @@ def test_an_iri_leads_where_its_uri_does(uri):
     assert unquote_to_bytes(ada_url.join_url(base, iri)) == unquote_to_bytes(browsers)
     paths = [urlsplit(urljoin(base, reference)).path for reference in (iri, uri)]
     assert unquote_to_bytes(paths[0]) == unquote_to_bytes(paths[1])
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("shop.test/cart", "https://shop.test/cart"),
+        (" Shop.test:443\n", "https://shop.test/"),
+        ("shop.test?", "https://shop.test/"),
+        ("shop.test/go?to=http://b.test", "https://shop.test/go?to=http://b.test"),
+        ("localhost:8000/a", "https://localhost:8000/a"),
+        ("[::1]:81#a", "https://[::1]:81/#a"),
+        ("münchen.de/é", "https://xn--mnchen-3ya.de/%C3%A9"),
+        (b"//cdn.test/x", "https://cdn.test/x"),
+        ("/\\cdn.test/x", "https://cdn.test/x"),
+        ("//u:p@cdn.test", "https://u:p@cdn.test/"),
+        ("HTTP://shop.test", "http://shop.test/"),
+        ("/cart//a", "/cart/a"),
+    ],
+)
+def test_a_default_scheme_makes_a_host_of_the_first_part(url, expected):
+    assert normalize_url(url, default_scheme="https") == expected
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        *"mailto:a@b.test javascript:alert(1) ftp://a.test/ http:/a.test a.test:1@b.test".split(),
+        *["", "?a", "./a", "../a", "///a.test", "//", "a b"],
+    ],
+)
+def test_a_default_scheme_guesses_nothing_else(url):
+    with pytest.raises(RejectedError):
+        normalize_url(url, default_scheme="https")
+
+
+@pytest.mark.parametrize("url", ["b.test/a", "//b.test"])
+def test_a_host_without_a_scheme_must_be_allowed_too(url):
+    with pytest.raises(RejectedError, match="host-not-allowed"):
+        normalize_url(url, Policy(allowed_hosts=["a.test"]), default_scheme="https")
+
+
+@pytest.mark.parametrize("scheme", ["", "ftp", "https://"])
+def test_a_wrong_default_scheme_is_named(scheme):
+    with pytest.raises(ValueError, match=r"default_scheme .* choose from http"):
+        normalize_url("/a", default_scheme=scheme)

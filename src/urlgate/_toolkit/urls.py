@@ -7,7 +7,7 @@ from .._config.compiled import Rulebook
 from .._judge.check import judge
 from .._rules.path import resolve_like_a_browser
 from .._rules.table import RULES
-from .._syntax.authority import canonical_host
+from .._syntax.authority import DEFAULT_PORTS, canonical_host
 from .._syntax.target import join_target
 from .._text.percent import escape_non_ascii, escaper, to_text, to_wire
 from ..errors import RejectedError
@@ -22,6 +22,10 @@ _URL = re.compile(
     rb"(?:((?i:https?|wss?))://([^/\\?#]*+))?([^?#]*+)(?:\?([^#]*+))?(?:#(.*))?", re.DOTALL
 )
 _ESCAPED_PARENT = re.compile(rb"/(?:%2e%2e|%2e\.|\.%2e)(?=/|\Z)", re.IGNORECASE)
+# A scheme, unless a port follows the colon, as in "localhost:8000/".
+_SCHEME = re.compile(rb"[A-Za-z][A-Za-z0-9+.-]*+:(?![0-9]++(?:[/\\?#]|\Z))")
+_TWO_SLASHES = re.compile(rb"[/\\]{2}")
+_NO_HOST = re.compile(rb"[/\\?#.*]|\Z")
 _AT = ord("@")
 _escape_controls = escaper(bytes(range(0x20, 0x7F)))
 
@@ -31,12 +35,17 @@ _Value = str | int | float | None
 _Pair = tuple[str, _Value | Iterable[_Value]]
 
 
-def normalize_url(url: str | bytes, policy: Policy | None = None) -> str:
+def normalize_url(
+    url: str | bytes, policy: Policy | None = None, *, default_scheme: str | None = None
+) -> str:
     """The canonical form of an http(s) or ws(s) URL, or of a target, as a client would send it.
 
-    Raises `RejectedError` on what the policy refuses. Userinfo and fragment are kept.
+    Raises `RejectedError` on what the policy refuses. Userinfo and fragment are kept. With
+    `default_scheme`, `shop.test/cart` and `//cdn.test/x` name hosts.
     """
     book = rulebook_of(policy).enforcing
+    if default_scheme is not None:
+        url = _with_scheme(to_wire(url).strip(), default_scheme)
     wire = to_wire(url)
     scheme, _, rest = wire.partition(b"://")
     if scheme in (b"https", b"http"):
@@ -47,6 +56,17 @@ def normalize_url(url: str | bytes, policy: Policy | None = None) -> str:
             text = url if isinstance(url, str) else wire.decode()
             return text if slash else text + "/"
     return _normalize(book, wire.strip())
+
+
+def _with_scheme(url: bytes, scheme: str) -> bytes:
+    if scheme.lower() not in DEFAULT_PORTS:
+        choices = ", ".join(DEFAULT_PORTS)
+        raise ValueError(f"unknown default_scheme {scheme!r}; choose from {choices}")
+    if _TWO_SLASHES.match(url):
+        url = url[2:]
+    elif _SCHEME.match(url) or _NO_HOST.match(url):
+        return url
+    return scheme.encode() + b"://" + url
 
 
 def _normalize(book: Rulebook, url: bytes) -> str:
