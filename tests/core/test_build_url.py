@@ -17,7 +17,7 @@ from django.utils.functional import lazystr
 from starlette.datastructures import QueryParams
 from werkzeug.datastructures import MultiDict
 
-from urlgate import build_url, decode_once
+from urlgate import RejectedError, build_url, decode_once
 
 
 class Sku:
@@ -99,3 +99,21 @@ def test_a_segment_name_or_fragment_without_text_is_refused(value):
 def test_a_query_that_is_no_pairs_is_refused(query):
     with pytest.raises(TypeError, match="query must"):
         build_url("/", query=query)
+
+
+@pytest.mark.parametrize(("nfc", "spelling"), [(True, "%C3%A9"), (False, "e%CC%81")])
+def test_nfc_decides_the_code_points_of_every_part_but_the_host(nfc, spelling):
+    name = "e\u0301"
+    base = f"https://{name}.test/{name}/e%cc%81?{name}=e%CC%81"
+    url = build_url(base, name, query={name: name}, fragment=name, nfc=nfc)
+    assert url == "https://xn--9ca.test/*/*/*?*=*&*=*#*".replace("*", spelling)
+
+
+@pytest.mark.parametrize("name", ["a" + "\u0301" * 40, "\u212a", "\u037e", "\uf900"], ids=ascii)
+def test_without_nfc_any_name_comes_back(name):
+    assert decode_once(build_url(f"/{name}", name, nfc=False)) == f"/{name}/{name}"
+
+
+def test_without_nfc_the_base_is_still_judged():
+    with pytest.raises(RejectedError, match="traversal"):
+        build_url("/a/..%2Fb", nfc=False)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from .._config.compiled import Rulebook
 from .._judge.check import judge
@@ -115,32 +116,40 @@ def build_url(
     *segments: str | int,
     query: Mapping[str, _Value | Iterable[_Value]] | Iterable[_Pair] | None = None,
     fragment: str | None = None,
+    nfc: bool = True,
 ) -> str:
     """Add path segments, parameters and a fragment to `base`, each encoded for its own place.
 
-    A list as a value repeats the name, and None gives the name alone.
+    A list as a value repeats the name, and None gives the name alone. With `nfc=False`, the base
+    and the pieces keep their code points.
     """
     if base.lstrip().startswith("//"):
         raise RejectedError("malformed-target", "the base needs a scheme, or one leading slash")
-    url, has_fragment, base_fragment = normalize_url(base or "/").partition("#")
+    policy = None if nfc else _policy_without_nfc()
+    url, has_fragment, base_fragment = normalize_url(base or "/", policy).partition("#")
     url, _, base_query = url.partition("?")
     if segments:
-        url = "/".join([url.removesuffix("/"), *map(_encode_segment, segments)])
-    added = [_encode_pair(name, value) for name, value in query_pairs(query)]
+        url = "/".join([url.removesuffix("/"), *(_encode_segment(each, nfc) for each in segments)])
+    added = [_encode_pair(name, value, nfc) for name, value in query_pairs(query)]
     if pairs := [*filter(None, [base_query]), *added]:
         url += "?" + "&".join(pairs)
     if fragment is not None:
-        return f"{url}#{encode_component(as_text(fragment), 'fragment')}"
+        return f"{url}#{encode_component(as_text(fragment), 'fragment', nfc=nfc)}"
     return url + has_fragment + base_fragment
 
 
-def _encode_segment(segment: object) -> str:
+@cache
+def _policy_without_nfc() -> Policy:
+    return Policy(rules={"non-nfc": "allow"})
+
+
+def _encode_segment(segment: object, nfc: bool) -> str:
     text = as_text(segment)
     if text in _UNUSABLE_SEGMENTS:
         raise RejectedError(_UNUSABLE_SEGMENTS[text], f"{text!r} cannot be a path segment")
-    return encode_component(text, "segment")
+    return encode_component(text, "segment", nfc=nfc)
 
 
-def _encode_pair(name: str, value: str | None) -> str:
+def _encode_pair(name: str, value: str | None, nfc: bool) -> str:
     texts = [name] if value is None else [name, value]
-    return "=".join(encode_component(text, "query") for text in texts)
+    return "=".join(encode_component(text, "query", nfc=nfc) for text in texts)
