@@ -1,7 +1,9 @@
 """The examples in examples/caching, with the real Redis, nginx and Varnish."""
 
 import itertools
+import re
 from collections import Counter
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -9,6 +11,7 @@ from tests.support.needs import program
 from tests.support.nginx import nginx
 from tests.support.processes import ROOT, free_port, python, serving
 from tests.support.wire import send
+from urlgate import Policy, check
 
 EXAMPLES = ROOT / "examples" / "caching"
 
@@ -147,3 +150,14 @@ def test_no_spelling_gets_past_nginx_to_a_denied_path(origin, tmp_path):
     with start_nginx(tmp_path, origin) as proxy:
         assert "/admin/../x" in leaks(proxy.port, "none")
         assert leaks(proxy.port, "default") == leaks(proxy.port, "shared") == []
+
+
+def test_no_vary_search_merges_what_the_docs_say():
+    """The draft compares queries as parsed forms, with U+FFFD for bad UTF-8."""
+    page = (ROOT / "docs/caching.md").read_text(encoding="utf-8")
+    pairs = re.findall(r"^\| `\?(.*?)` \| `\?(.*?)` \|", page, re.MULTILINE)
+    assert len(pairs) == 3
+    for pair in pairs:
+        first, second = (parse_qsl(query, keep_blank_values=True) for query in pair)
+        assert first == second
+        assert len({check(f"/?{query}", policy=Policy(preset="cache")).url for query in pair}) == 2
