@@ -1,9 +1,11 @@
 """Every server that urlgate is tested on, each started at most once in a run."""
 
 import json
+import sys
 from contextlib import ExitStack
 
 from tests.support import wire
+from tests.support.needs import program
 from tests.support.processes import python, serving
 
 _ASGI, _WSGI = "tests.apps.switchboard:asgi", "tests.apps.switchboard:wsgi"
@@ -12,6 +14,7 @@ _HYPERCORN = f"-m hypercorn {_ASGI} -b 127.0.0.1:{{port}}"
 _DAPHNE = f"-m daphne -v 0 -p {{port}} {_ASGI}"
 _GRANIAN = "-m granian --host 127.0.0.1 --port {port} --interface"
 _GUNICORN = f"-m gunicorn {_WSGI} -b 127.0.0.1:{{port}} --threads 8"
+_UWSGI = f"uwsgi --module {_WSGI} --need-app --disable-logging --buffer-size 65535"
 
 ASGI_SERVERS = {
     "uvicorn (h11)": f"{_UVICORN} --http h11",
@@ -22,6 +25,7 @@ ASGI_SERVERS = {
 }
 WSGI_SERVERS = {
     "gunicorn": _GUNICORN,
+    "uWSGI": f"{_UWSGI} --http-socket 127.0.0.1:{{port}}",
     "waitress": f"-m waitress --listen=127.0.0.1:{{port}} {_WSGI}",
     "cheroot": f"-m cheroot --bind 127.0.0.1:{{port}} {_WSGI}",
     "granian (WSGI)": f"{_GRANIAN} wsgi --blocking-threads 1 {_WSGI}",
@@ -38,7 +42,14 @@ PREFIXED_SERVERS = {
     "daphne at /app": f"{_DAPHNE} --root-path /app",
     "gunicorn at /app": f"{_GUNICORN} --env SCRIPT_NAME=/app",
 }
-COMMANDS = ASGI_SERVERS | WSGI_SERVERS | PREFIXED_SERVERS
+# Each runs the WSGI app on an ASGI server.
+BRIDGES = {
+    "a2wsgi": "-m tests.apps.serve a2wsgi {port}",
+    "WsgiToAsgi": "-m tests.apps.serve asgiref {port}",
+    "hypercorn (WSGI)": f"-m hypercorn wsgi:{_WSGI} -b 127.0.0.1:{{port}}",
+}
+COMMANDS = ASGI_SERVERS | WSGI_SERVERS | PREFIXED_SERVERS | BRIDGES
+COMMANDS["uWSGI for nginx"] = f"{_UWSGI} --socket 127.0.0.1:{{port}}"
 
 PAIRS = [(server, framework) for server in ASGI_SERVERS for framework in ("starlette", "django")]
 PAIRS += [(server, framework) for server in WSGI_SERVERS for framework in ("flask", "django")]
@@ -50,6 +61,13 @@ def setup_header(framework, **setup):
     return "X-Setup", json.dumps({"framework": framework, **setup})
 
 
+def _command(line):
+    name, *arguments = line.split()
+    if name == "uwsgi":
+        return [program(name), "--virtualenv", sys.prefix, *arguments]
+    return python(line)
+
+
 class Fleet(ExitStack):
     def __init__(self, folder):
         super().__init__()
@@ -59,7 +77,7 @@ class Fleet(ExitStack):
     def __getitem__(self, server):
         if server not in self._running:
             log = self._folder / f"{len(self._running)}.log"
-            self._running[server] = self.enter_context(serving(python(COMMANDS[server]), log))
+            self._running[server] = self.enter_context(serving(_command(COMMANDS[server]), log))
         return self._running[server]
 
     def client(self, server, framework, **setup):

@@ -1,5 +1,8 @@
 """What each server lets urlgate see, as docs/servers.md has it."""
 
+import re
+from urllib.parse import quote, unquote_to_bytes
+
 from tests.support.processes import ROOT
 
 # For each column: the requests that it covers, and a probe that tells its three values apart.
@@ -37,3 +40,25 @@ def limits_on(server, target, host):
 
 def hides_escapes(server):
     return DOCUMENTED[server]["escapes in the path"] == "hidden"
+
+
+def with_path_requoted(target):
+    path, mark, query = target.partition("?")
+    return quote(unquote_to_bytes(path), safe="/!$&'()*+,;=:@") + mark + query
+
+
+def handed_on(server, target, host):
+    """The target and Host that the server makes of a request, wherever the table says "hidden"."""
+    hidden = {kind for kind, value in DOCUMENTED[server].items() if value == "hidden"}
+    if "leading `//`" in hidden:
+        target = re.sub("^/+", "/", target)
+    if "raw `#`" in hidden and server not in ("wsgiref", "runserver"):
+        target = target.partition("#")[0]
+    if "absolute URL" in hidden and (origin := re.match(r"(?i)[a-z]+://([^/?#]*)/?", target)):
+        if server == "Werkzeug":
+            return target, origin[1]
+        target = "/" + target[origin.end() :]
+        host = host or (origin[1] if server.startswith("granian") else None)
+    if "non-ASCII Host" in hidden and not (host or "").isascii():
+        host = None
+    return with_path_requoted(target) if hides_escapes(server) else target, host

@@ -2,16 +2,24 @@
 
 import re
 from hashlib import sha256
-from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes
+from urllib.parse import parse_qsl, unquote
 
 import pytest
 
 from tests.servers.fleet import ASGI_SERVERS, MAIN_PAIRS, PAIRS, WSGI_SERVERS
-from tests.servers.limits import DOCUMENTED, KINDS, hides_escapes, limits_on
+from tests.servers.limits import (
+    DOCUMENTED,
+    KINDS,
+    handed_on,
+    hides_escapes,
+    limits_on,
+    with_path_requoted,
+)
 from tests.support.cases import CASES, summary, verdict_for
 from urlgate import check
 
 every_pair = pytest.mark.parametrize(("server", "framework"), PAIRS)
+REFUSED_BY_THE_SERVER = 400, None
 
 
 def outcome_of(reply):
@@ -31,29 +39,35 @@ def http_can_carry(case):
     return case["target"] not in ("", "*") and not is_split and "scheme" not in case
 
 
-def with_path_requoted(target):
-    path, mark, query = target.partition("?")
-    return quote(unquote_to_bytes(path), safe="/!$&'()*+,;=:@") + mark + query
+def right_outcomes(server, case):
+    target, host = case["target"], case.get("host")
+    seen = dict(zip(["target", "host"], handed_on(server, target, host), strict=True))
+    yield outcome_in(verdict_for(case | seen))
+    has_a_path = re.match("/|[a-z]+://[^/]*/", target)
+    if "refused" in limits_on(server, target, host) or "\t" in target or not has_a_path:
+        yield REFUSED_BY_THE_SERVER
+    if target == "?a" and hides_escapes(server):
+        # All that is left of it is an empty PATH_INFO, which stands for the root.
+        yield outcome_in(verdict_for(case | {"target": "/?a"}))
+
+
+def is_resolved_by_uwsgi(case):
+    """uWSGI removes dot segments from the path that the app gets; see test_uwsgi.py."""
+    has_dots = re.search(r"/\.\.?(/|$)", unquote(case["target"].partition("?")[0]))
+    return has_dots and verdict_for(case).outcome in ("pass", "rewrite")
 
 
 @every_pair
 def test_every_case(fleet, server, framework):
     wrong = []
     for case in filter(http_can_carry, CASES):
-        target, host = case["target"], case.get("host")
+        if server == "uWSGI" and is_resolved_by_uwsgi(case):
+            continue
         send = fleet.client(server, framework, policy=case.get("policy", {}))
-        reply = send(target, host, headers=[("X-Hub-Signature", "1")] * case.get("signed", 0))
-        limits = limits_on(server, target, host)
-        may_not_parse = "\t" in target or not re.match("/|[a-z]+://", target)
-        if (reply.status, reply.rule) == (400, None):
-            is_right = bool(limits) or may_not_parse
-        elif "hidden" in limits or (target == "?a" and hides_escapes(server)):
-            is_right = reply.status < 500
-        else:
-            seen = with_path_requoted(target) if hides_escapes(server) else target
-            is_right = outcome_of(reply) == outcome_in(verdict_for(case | {"target": seen}))
-        if not is_right:
-            wrong.append((case, reply.status, reply.body[:300]))
+        signature = [("X-Hub-Signature", "1")] * case.get("signed", 0)
+        outcome = outcome_of(send(case["target"], case.get("host"), headers=signature))
+        if outcome not in right_outcomes(server, case):
+            wrong.append((case, outcome))
     assert wrong == []
 
 
@@ -63,7 +77,9 @@ def test_the_table_in_the_docs_is_true(fleet, server, framework):
         reply = fleet.client(server, framework)(target, host)
         if outcome_of(reply) == outcome_in(check(target, host)):
             return "judged"
-        return "refused" if (reply.status, reply.rule) == (400, None) else "hidden"
+        if outcome_of(reply) == outcome_in(check(*handed_on(server, target, host))):
+            return "hidden"
+        return "refused" if outcome_of(reply) == REFUSED_BY_THE_SERVER else outcome_of(reply)
 
     assert {kind: observed(*probe) for kind, (_, probe) in KINDS.items()} == DOCUMENTED[server]
 

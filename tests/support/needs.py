@@ -8,6 +8,7 @@ import gzip
 import json
 import os
 import shutil
+import sysconfig
 
 import pytest
 
@@ -21,7 +22,8 @@ def missing(reason):
 
 
 def program(name):
-    search_path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
+    folders = [sysconfig.get_path("scripts"), os.environ.get("PATH", ""), "/usr/sbin"]
+    search_path = os.pathsep.join(folders)
     return shutil.which(name, path=search_path) or missing(f"{name} is not installed")
 
 
