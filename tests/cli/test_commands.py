@@ -128,6 +128,38 @@ def test_a_closed_pipe_ends_quietly(file):
         assert (process.wait(30), process.stderr.read()) == (141, b"")
 
 
+def redirected(arguments, redirection, file):
+    words = [file("/a\n/../b\n/c\n") if word == "FILE" else word for word in arguments.split()]
+    command = ["sh", "-c", f'exec "$@" {redirection}', "sh", *COMMAND, *words]
+    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    return done.returncode, done.stdout, done.stderr
+
+
+EVERY_COMMAND = ["explain /../a", "normalize FILE", "audit FILE", "rules"]
+
+
+@pytest.mark.parametrize("redirection", [">&-", "1</dev/null"])
+@pytest.mark.parametrize("arguments", [*EVERY_COMMAND, "--help", "--version"])
+def test_without_standard_output(file, arguments, redirection):
+    status, _, err = redirected(arguments, redirection, file)
+    assert status == 2
+    assert err.splitlines()[-1].startswith("urlgate: cannot write the output: ")
+
+
+@pytest.mark.parametrize("redirection", ["<&- 2>&-", "2</dev/null"])
+@pytest.mark.parametrize("arguments", [*EVERY_COMMAND, "rules nonsense"])
+def test_a_stream_that_is_not_needed_may_be_closed(file, arguments, redirection):
+    assert redirected(arguments, redirection, file)[:2] == redirected(arguments, "", file)[:2]
+
+
+@pytest.mark.parametrize("redirection", ["<&-", "0>/dev/null"])
+@pytest.mark.parametrize("arguments", ["normalize", "audit", "audit FILE -"])
+def test_without_standard_input(file, arguments, redirection):
+    status, out, err = redirected(arguments, redirection, file)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert err.startswith("urlgate: cannot read standard input: ")
+
+
 def on_a_terminal(command, **env):
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))

@@ -1,7 +1,6 @@
 """The `urlgate` command."""
 
 import io
-import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +8,7 @@ from dataclasses import replace
 from ..errors import PolicyError
 from ..policy import Policy
 from .arguments import build_parser
-from .terminal import UsageError, complain
+from .terminal import UsageError, abandon, complain
 
 # What a shell reports for a program that the signal ended.
 _INTERRUPTED = 130
@@ -17,25 +16,35 @@ _PIPE_CLOSED = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Python makes a stream None if it was closed before the start.
+    if sys.stdout is None:
+        complain("cannot write the output: standard output is closed")
+        return 2
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        options = build_parser().parse_args(argv)
-        policy = Policy.from_toml(options.policy) if options.policy is not None else Policy()
-        if options.preset is not None:
-            policy = replace(policy, preset=options.preset)
-        status: int = options.run(options, policy)
-        sys.stdout.flush()
+        return _run(argv)
     except (UsageError, PolicyError) as error:
         complain(str(error))
         return 2
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as error:
-        # Python would try to flush once more on its way out, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon(sys.stdout)
         if isinstance(error, BrokenPipeError):
             return _PIPE_CLOSED
         complain(f"cannot write the output: {error.strerror}")
         return 2
-    return status
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    try:
+        options = build_parser().parse_args(argv)
+        policy = Policy.from_toml(options.policy) if options.policy is not None else Policy()
+        if options.preset is not None:
+            policy = replace(policy, preset=options.preset)
+        status: int = options.run(options, policy)
+        return status
+    finally:
+        # Also after --help and --version, which leave by SystemExit.
+        sys.stdout.flush()

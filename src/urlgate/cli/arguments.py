@@ -13,6 +13,10 @@ class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see '{self.prog} --help'")
 
+    def print_help(self, file: object = None) -> None:
+        # argparse would hide an error in writing.
+        print(self.format_help(), end="")
+
 
 class _ShowVersion(Action):
     def __call__(self, parser: ArgumentParser, *args: object, **kwargs: object) -> None:

@@ -12,11 +12,11 @@ from .inputs import read_lines, sources, title_of
 from .logs import Entry, LogReader
 from .suggest import Suggestion
 from .tally import Tally
-from .terminal import UsageError, coloured, complain, counted, print_json, printable
+from .terminal import UsageError, coloured, complain, counted, is_terminal, print_json, printable
 
 
 def run(options: Namespace, policy: Policy) -> int:
-    if not options.files and sys.stdin.isatty():
+    if not options.files and is_terminal(sys.stdin):
         raise UsageError("name a log to audit, or pipe one in")
     book = rulebook_of(policy).enforcing
     tally, suggestion = Tally(book), Suggestion(policy)

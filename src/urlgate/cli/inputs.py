@@ -30,10 +30,13 @@ _OTHER_PACKINGS = {
 
 def sources(files: Sequence[str]) -> Sequence[str]:
     """Finds a missing file before the hours that the earlier ones may take."""
-    for name in files:
+    names = files or [STANDARD_INPUT]
+    for name in names:
+        if name == STANDARD_INPUT and sys.stdin is None:
+            raise UsageError("cannot read standard input: it is closed")
         if name != STANDARD_INPUT and not os.path.exists(name):
             raise UsageError(f"cannot read {name}: no such file")
-    return files or [STANDARD_INPUT]
+    return names
 
 
 def title_of(name: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from .terminal import printable
+from .terminal import is_terminal, printable
 
 DELAY = 1
 _LONG_RUN = 20_000
@@ -16,7 +16,7 @@ _LONG_RUN = 20_000
 @contextmanager
 def progress(source: BinaryIO, title: str, wanted: bool) -> Iterator[Callable[[int], object]]:
     """Gives a function to call with the number of lines read. It shows after a second."""
-    if not (wanted and sys.stderr.isatty()):
+    if not (wanted and is_terminal(sys.stderr)):
         yield lambda lines: None
         return
     try:

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from typing import TextIO
 
 from .._text.percent import to_text
 
@@ -41,7 +42,21 @@ def counted(number: int, noun: str) -> str:
 
 
 def complain(message: str) -> None:
-    print(f"urlgate: {printable(message)}", file=sys.stderr)
+    """With nowhere to complain, the work goes on and the exit status tells."""
+    if sys.stderr is not None:
+        try:
+            print(f"urlgate: {printable(message)}", file=sys.stderr, flush=True)
+        except OSError:
+            abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """Python would try to flush a broken stream once more on its way out, and exit with 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
 
 
 def print_json(value: object) -> None:
