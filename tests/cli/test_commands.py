@@ -12,6 +12,7 @@ import pytest
 from tests.support.processes import python
 from urlgate import Policy, check
 from urlgate._rules.table import RULES
+from urlgate.cli.inputs import MAX_LINE
 
 COMMAND = python("-m urlgate")
 
@@ -53,6 +54,19 @@ def test_normalize(urlgate, file):
     assert "line 3: traversal" in run.err
     records = [json.loads(line) for line in urlgate("normalize", "--json", path).out.splitlines()]
     assert records[2] == {"line": 3, "input": "/%252e%252e/x", "url": None, "rule": "traversal"}
+
+
+@pytest.mark.parametrize("length", [MAX_LINE + 1, MAX_LINE + 2, 2 * MAX_LINE + 2, 3 * MAX_LINE])
+@pytest.mark.parametrize(("after", "out"), [("", "\n"), ("\n/%61\n", "\n/a\n")])
+def test_normalize_refuses_a_line_that_it_cannot_hold(urlgate, file, length, after, out):
+    run = urlgate("normalize", file("/a#".ljust(length, "b") + after))
+    assert (run.status, run.out, run.err.count("\n")) == (1, out, 1)
+    assert "line 1: too-long" in run.err
+
+
+def test_normalize_keeps_the_longest_line_whole(urlgate, file):
+    line = "/a#".ljust(MAX_LINE, "b") + "\n"
+    assert json.loads(urlgate("normalize", "--json", file(line)).out)["input"] == line[:-1]
 
 
 def test_rules(urlgate, file):

@@ -8,7 +8,7 @@ from typing import Any
 from .._config.compiled import Rulebook
 from ..policy import Policy, rulebook_of
 from .distinct import EXACT_UP_TO
-from .inputs import read_lines, sources, title_of
+from .inputs import read_lines, skip_rest, sources, title_of
 from .logs import Entry, LogReader
 from .suggest import Suggestion
 from .tally import Tally
@@ -49,7 +49,10 @@ def run(options: Namespace, policy: Policy) -> int:
 
 def _entries(name: str, tally: Tally) -> Iterator[Entry]:
     reader, has_entries, first_unparsed = LogReader(), False, 0
-    for number, line in enumerate(read_lines(name, show_progress=True), 1):
+    lines = read_lines(name, show_progress=True)
+    for piece in lines:
+        number, line, _ = piece
+        skip_rest(piece, lines)
         if reader.holds_no_request(line):
             continue
         if entry := reader.read(line):

@@ -9,7 +9,7 @@ from .._text.percent import to_text
 from .._toolkit.urls import normalize_url
 from ..errors import RejectedError
 from ..policy import Policy
-from .inputs import read_lines, sources, title_of
+from .inputs import MAX_LINE, Line, read_lines, skip_rest, sources, title_of
 from .terminal import complain, printable
 
 
@@ -18,16 +18,27 @@ def run(options: Namespace, policy: Policy) -> int:
     for name in sources(options.files):
         # Whoever feeds a pipe may be waiting for each answer.
         is_stream = not os.path.isfile(name)
-        for number, line in enumerate(read_lines(name, show_progress=not sys.stdout.isatty()), 1):
-            url, rule = "", None
-            try:
-                url = normalize_url(line, policy) if line.strip() else ""
-            except RejectedError as error:
-                status, rule = 1, error.rule
-                complain(f"{title_of(name)}, line {number}: {error}")
+        lines = read_lines(name, show_progress=not sys.stdout.isatty())
+        for line in lines:
+            url, rule, problem = _normalized(line, policy)
+            skip_rest(line, lines)
+            if rule:
+                status = 1
+                complain(f"{title_of(name)}, line {line.number}: {problem}")
             if options.json:
-                record = {"line": number, "input": to_text(line), "url": url or None, "rule": rule}
+                given = to_text(line.text)
+                record = {"line": line.number, "input": given, "url": url or None, "rule": rule}
                 print(json.dumps(record), flush=is_stream)
             else:
                 print(printable(url), flush=is_stream)
     return status
+
+
+def _normalized(line: Line, policy: Policy) -> tuple[str, str | None, str]:
+    """The URL, or else the rule that refuses it and the reason."""
+    if line.unfinished:
+        return "", "too-long", f"too-long: The line has over {MAX_LINE:,} characters."
+    try:
+        return normalize_url(line.text, policy) if line.text.strip() else "", None, ""
+    except RejectedError as error:
+        return "", error.rule, str(error)
