@@ -7,11 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import urlgate
-from tests.cli.test_log_formats import LINES
+from tests.cli.samples import LINES, read
 from tests.support.strategies import HOSTS, PIECES
 from urlgate import Policy, PolicyError, RejectedError
 from urlgate._rules.table import RULES
-from urlgate.cli.logs import LogReader
 from urlgate.cli.tally import Tally
 from urlgate.policy import rulebook_of, settings_of
 
@@ -43,12 +42,11 @@ def test_a_host_is_its_own_canonical_form(name, text):
 @given(st.sampled_from(LINES), st.integers(0, 250), st.integers(0, 9), texts)
 def test_a_damaged_log_line(sample, start, length, junk):
     text = sample[0][:start] + junk + sample[0][start + length :]
-    reader, tally, read = LogReader(), Tally(rulebook_of(Policy(preset="cache"))), 0
-    for line in text.encode("utf-8", "surrogatepass").splitlines():
-        if not reader.holds_no_request(line) and (entry := reader.read(line)):
-            tally.add(entry)
-            read += 1
-    assert tally.summary()["requests"] == read
+    entries = list(filter(None, read(text.encode("utf-8", "surrogatepass"))))
+    tally = Tally(rulebook_of(Policy(preset="cache")))
+    for entry in entries:
+        tally.add(entry)
+    assert tally.summary()["requests"] == len(entries)
 
 
 words = st.sampled_from([*settings_of(Policy()), *RULES, "/a", "cache", "fix", "reject"]) | texts

@@ -1,85 +1,190 @@
+import json
 import time
+from urllib.parse import unquote_to_bytes
 
 import pytest
 
+from tests.cli import samples
+from tests.cli.samples import CLF, DAPHNE, LINES, NOISE, read, requests_in
+from tests.support.needs import data_file
 from tests.support.nginx import nginx
 from tests.support.processes import free_port, python, serving
 from tests.support.wire import send
-from urlgate.cli.logs import Entry, LogReader
-
-CLF = '192.0.2.1 - jo [17/May/2015:10:05:03 +0000] "%s" 200 5'
-ALB = (
-    "h2 2026-07-02T22:23:00.186641Z app/lb/50dc 192.0.2.1:2817 192.0.2.9:80 0.0 0.1 0.0 %s 34 366 "
-    '"GET %s HTTP/2.0" "curl/8" - -'
-)
-CLOUDFRONT = (
-    "#Version: 1.0\n"
-    "#Fields: date x-edge-location cs(Host) cs-uri-stem sc-status cs-uri-query x-host-header "
-    "cs-protocol\n2026-12-04\tLAX1\td1.cloudfront.test\t%s\t200\t%s\ta.test\thttps"
-)
-IIS = "#Fields: date cs-uri-stem cs-uri-query s-port sc-status sc-substatus\n2026-12-04 %s"
-
-LINES = [
-    (CLF % "GET /a%20b?c HTTP/1.1", Entry(b"/a%20b?c", 200)),
-    (CLF % "GET /a HTTP/1.1" + ' "http://r.test/" "A \\"B\\" 404 "', Entry(b"/a", 200)),
-    (CLF % r"GET /\xC3\xA9\x22\x5Cx41 HTTP/1.1", Entry(b'/\xc3\xa9"\\x41', 200)),
-    (CLF % r"GET /\"\\\xff b HTTP/1.0", Entry(b'/"\\\xff b', 200)),
-    (CLF.replace("200", "400") % r"GET /a\tb HTTP/1.0", Entry(b"/a\tb", 400)),
-    ("a.test:80 " + CLF % "OPTIONS * HTTP/1.0", Entry(b"*", 200)),
-    (CLF % "GET /old", Entry(b"/old", 200)),
-    (CLF.replace("jo", '""') % "GET /a HTTP/1.1", Entry(b"/a", 200)),
-    ('[25/Dec/2026 10:00:00] "GET /[1/May/2015:" 200 1', Entry(b"/[1/May/2015:", 200)),
-    ("HTTP GET /a%252Fb 200 [0.01, 127.0.0.1:5000]", Entry(b"/a%252Fb", 200)),
-    (CLF % "-", None),
-    (CLF % r"\x16\x03\x01", None),
-    ('INFO:     127.0.0.1:5 - "GET /a\\x41 HTTP/1.1" 404 Not Found', Entry(b"/a\\x41", 404)),
-    ('INFO: ::1:5 - "\x1b[1mGET /a HTTP/1.1\x1b[0m" \x1b[32m200 OK\x1b[0m', Entry(b"/a", 200)),
-    ('INFO:     127.0.0.1:5 - "WebSocket /ws" [accepted]', Entry(b"/ws", 101)),
-    ('[25/Dec/2026 10:00:00] "POST /a"\\xe9\\\\ HTTP/1.1" 302 0', Entry(b'/a"\xe9\\', 302)),
-    ("INFO:     Application startup complete.", None),
-    (
-        '{"request":{"host":"a.test","uri":"/a%2F?b","headers":{"X-Signature":[]},"tls":{"v":1}},'
-        '"status":200}',
-        Entry(b"/a%2F?b", 200, b"a.test", "https", ("X-Signature",)),
-    ),
-    (
-        '{"RequestPath":"/a?b\\u0026c","RequestAddr":"a.test:81","DownstreamStatus":304}',
-        Entry(b"/a?b&c", 304, b"a.test:81"),
-    ),
-    ('{"request_uri":"/\\xFF\\\\x41","status":"200"}', Entry(b"/\xff\\x41", 200)),
-    ('{"request":"GET /a HTTP/2.0","host":"a.test"}', Entry(b"/a", None, b"a.test")),
-    ('{"uri":"/a b%41","args":"c=%20"}', Entry(b"/a%20b%2541?c=%20")),
-    ('{"uri":"/a%20b?c"}', Entry(b"/a%20b?c")),
-    ('{"log":"[25/Dec/2026 10:00:00] \\"GET /a HTTP/1.1\\" 200 1\\n"}', Entry(b"/a", 200)),
-    ('{"level":"info","request":{"uri":7}}', None),
-    ('// exported\n{"request_uri":"/a","status":200.0},', Entry(b"/a", 200)),
-    ('{"cut":', None),
-    (ALB % ("200 200", r"https://a.test:443/a?\x22"), Entry(b'/a?"', 200, b"a.test", "https")),
-    (ALB[3:] % ("301 -", "http://a.test:81/a"), Entry(b"/a", None, b"a.test:81")),
-    (
-        CLOUDFRONT % ("/a%2520b/%7Ejo", "q=%252F&r=%2525"),
-        Entry(b"/a%20b/~jo?q=%2F&r=%25", 200, b"a.test", "https"),
-    ),
-    (CLOUDFRONT % ("/a", "-"), Entry(b"/a", 200, b"a.test", "https")),
-    (IIS % "/café/100% q=%20 443 200 0", Entry(b"/caf%C3%A9/100%25?q=%20", 200, None, "https")),
-    (IIS % "/a%2Fb - 80 404 11", Entry(b"/a%252Fb", 404)),
-    (IIS % "/cut -", None),
-    ("  HTTPS://u:p@a.test?q#part ", Entry(b"/?q", None, b"a.test", "https")),
-    ('/say "GET /x" 200', Entry(b'/say "GET /x" 200')),
-    ('"/a,b"', Entry(b"/a,b")),
-    ("GET /a HTTP/1.1", Entry(b"/a")),
-    ("URL list for May", None),
-]
-
-
-def entries_in(content):
-    reader = LogReader()
-    return [reader.read(line) for line in content.splitlines() if not reader.holds_no_request(line)]
+from urlgate import check
+from urlgate.cli.logs import Entry
 
 
 @pytest.mark.parametrize(("text", "entry"), LINES)
 def test_line(text, entry):
-    assert entries_in(text.encode()) == [entry]
+    assert requests_in(text) == [entry]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLF % "PUT /a HTTP/1.1",
+        samples.ALB.replace("GET", "PUT") % ("200 200", "http://a.test:80/"),
+        samples.HAPROXY % (200, '"PUT /a HTTP/1.1"'),
+        samples.UWSGI % ("PUT /a", ""),
+        samples.HEROKU % ("info", "/a", 200, "http"),
+        samples.CADDY % "http.log.access",
+        samples.har(samples.har_entry("http://a.test/")),
+        "HTTP PUT /a 200 [0.01, 127.0.0.1:5000]",
+        "#Fields: cs-method cs-uri-stem\nPUT /a",
+        '{"RequestPath":"/a","RequestMethod":"PUT"}',
+        '{"ClientRequestURI":"/a","ClientRequestMethod":"PUT"}',
+        '{"httpRequest":{"requestUrl":"/a","requestMethod":"PUT"}}',
+        '{"request":"PUT /a HTTP/1.1"}',
+        "Method,URL\nput,/a",
+        '{"uri":"/a","method":" PUT "}',
+        "PUT /a",
+    ],
+)
+def test_the_method(text):
+    assert [entry.method for entry in read(text)] == ["PUT"]
+
+
+def test_a_line_full_of_colour_codes():
+    colours = "\x1b[0m" * 100_000
+    assert read(CLF % f"GET /{colours}a HTTP/1.1{colours}")[0].target == f"/{colours}a".encode()
+
+
+def test_a_missing_method_is_not_made_up():
+    assert [entry.method for entry in read('/a\n{"request_uri":"/a","method":"-"}')] == [None, None]
+
+
+def in_docker(line, end="\n"):
+    return json.dumps({"log": line + end, "stream": "stdout", "time": "2026-12-04T10:00:00Z"})
+
+
+TIME = "2026-12-04T10:00:00.669794202Z"
+WRAPPERS = {
+    "docker": in_docker,
+    "journald": lambda line: json.dumps({"_PID": "7", "MESSAGE": line}),
+    "journald bytes": lambda line: json.dumps({"MESSAGE": list(line.encode())}),
+    "google": lambda line: json.dumps({"textPayload": line, "severity": "INFO"}),
+    "compose": "web-1  | ".__add__,
+    "compose in colour": "\x1b[36mweb_1  |\x1b[0m ".__add__,
+    "compose with times": f"\x1b[36mweb-1  | \x1b[0m{TIME} ".__add__,
+    "kubectl": f"[pod/web-7d4/app] {TIME} ".__add__,
+    "cri": f"{TIME} stdout F ".__add__,
+    "journalctl": "Dec  4 10:00:00 box web[7]: ".__add__,
+    "two layers": lambda line: in_docker(f"web-1 | {line}"),
+}
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+def test_any_format_in_any_wrapper(wrap):
+    table, document = (
+        "URL,Status\n/a,200",
+        samples.har(samples.har_entry("http://a.test"), indent=1),
+    )
+    for text in [*(text for text, _ in LINES), *NOISE, table, document]:
+        assert read("\n".join(map(wrap, text.split("\n")))) == read(text), text
+
+
+def test_a_line_that_the_runtime_cut_is_joined():
+    target = "/" + "a" * 17_000
+    line = CLF % f"GET {target} HTTP/1.1"
+    start, end = line[:16_384], line[16_384:]
+    docker = f"{in_docker(start, '')}\n{in_docker(end)}"
+    cri = f"{TIME} stdout P {start}\n{TIME} stderr F oops\n{TIME} stdout F {end}"
+    assert requests_in(docker) == [Entry(target.encode(), 200)]
+    assert requests_in(cri) == [None, Entry(target.encode(), 200)]
+    assert requests_in(f"{TIME} stdout P {start}") == [None]
+
+
+@pytest.mark.parametrize("line", NOISE)
+def test_noise_is_no_request(line):
+    assert requests_in(f"{line}\n{CLF % 'GET /a'}\n{line}") == [None, Entry(b"/a", 200), None]
+
+
+def test_in_a_console_a_programs_path_is_noise():
+    assert read(f"{NOISE[0]}\n/usr/local/bin/python\n/app is ready") == [None] * 3
+    assert requests_in("/usr/local/bin/python\n/a b") == [
+        Entry(b"/usr/local/bin/python"),
+        Entry(b"/a b"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "events"),
+    [
+        (DAPHNE % ("WS%s /ws", "- -"), "CONNECTING CONNECT DISCONNECT CONNECTING REJECT"),
+        ("WebSocket %s /ws [::1:5]", "HANDSHAKING CONNECT DISCONNECT HANDSHAKING REJECT"),
+    ],
+)
+def test_a_websocket_counts_once(line, events):
+    log = "\n".join(line % event for event in events.split())
+    assert requests_in(log) == [Entry(b"/ws", 101), Entry(b"/ws", 403)]
+
+
+def test_caddys_error_line_does_not_count_the_request_again():
+    log = "\n".join(
+        samples.CADDY % name for name in ("http.log.error.log0", "http.log.access.log0")
+    )
+    assert requests_in(log) == [Entry(b"/a%2F", 200, b"a.test")]
+
+
+def uri_log(*paths):
+    return "\n".join(json.dumps({"uri": path, "status": 200}) for path in paths)
+
+
+def test_the_other_lines_tell_whether_a_uri_is_decoded():
+    assert read(uri_log("/é", "/a b", "/a%2Fb"))[-1].target == b"/a%252Fb"
+    assert read(uri_log("/a?b=c", "/a%20b", "/50%"))[-1].target == b"/50%"
+
+
+@pytest.mark.parametrize(
+    ("log", "cure"),
+    [
+        (samples.HYPERCORN % "GET /a 1.1", "%(R)s"),
+        (samples.GRANIAN % "/a", "%(query_string)s"),
+        (samples.TRAEFIK, "sanitizePath"),
+        ('{"RequestPath":"/a"}', "sanitizePath"),
+        (uri_log("/a", "/b"), "$request_uri"),
+        ('{"path":"/a","request_query":""}', "$request_uri"),
+        ('{"ClientRequestPath":"/a"}', "ClientRequestURI"),
+        (samples.IIS % "/a - 80 200 0", "cs-uri-stem"),
+        (uri_log("/a", "/b?c=d"), None),
+        (CLF % "GET /a", None),
+    ],
+)
+def test_blind_spots(urlgate, file, log, cure):
+    path = file(log)
+    spots = urlgate("audit", "--json", path, path).json()["blind_spots"]
+    assert [cure in sentence for sentence in spots] == ([True] if cure else [])
+    assert ("Blind spots" in urlgate("audit", path).out) == bool(cure)
+
+
+AS_SENT = (
+    "apache apache-vhost caddy caddy-console daphne gevent haproxy nginx-json nginx-json-request "
+    "uvicorn uwsgi varnish"
+).split()
+HIDING = (
+    "granian hypercorn nginx-json-uri nginx-json-uri-args traefik-clf traefik-json werkzeug"
+).split()
+
+
+@pytest.mark.parametrize("name", AS_SENT + HIDING)
+def test_a_real_programs_log(urlgate, name):
+    path = data_file(f"logs/{name}.log")
+    sent = json.loads(data_file("logs/sent.json").read_bytes())[name]
+    if name == "haproxy":
+        # It refuses a raw "é", and logs no target for it.
+        sent = [request for request in sent if request[1] != 400]
+    entries = list(filter(None, read(path.read_bytes())))
+    for entry, (target, status) in zip(entries, sent, strict=True):
+        assert (entry.status, entry.method or "GET") == (status, "GET")
+        found, real = ({f.rule for f in check(t).findings} for t in (entry.target, target))
+        assert found <= real, target
+        if name in AS_SENT:
+            # uvicorn escapes a quote.
+            assert entry.target == target.encode() or (name, target) == ("uvicorn", '/a"b')
+        elif target not in ("//x", "/a/%2e%2e/b", "/caf%E9"):
+            logged, meant = (t.partition(b"?")[0] for t in (entry.target, target.encode()))
+            assert unquote_to_bytes(logged) == unquote_to_bytes(meant)
+    assert bool(urlgate("audit", "--json", path).json()["blind_spots"]) == (name in HIDING)
 
 
 SENT = [b"/echo/a%2Fb%2520?q=%c3%a9+%22", b"/echo/a\\b;c", b"/missing"]
@@ -88,7 +193,7 @@ SENT = [b"/echo/a%2Fb%2520?q=%c3%a9+%22", b"/echo/a\\b;c", b"/missing"]
 def logged_by(running, targets):
     statuses = [send(running.port, target).status for target in targets]
     for _ in range(100):
-        entries = list(filter(None, entries_in(running.log.read_bytes())))
+        entries = list(filter(None, read(running.log.read_bytes())))
         if len(entries) >= len(targets):
             break
         time.sleep(0.05)

@@ -3,12 +3,13 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from textwrap import fill
 from typing import Any
 
 from .._config.compiled import Rulebook
 from ..policy import Policy, rulebook_of
 from .distinct import EXACT_UP_TO
-from .inputs import read_lines, skip_rest, sources, title_of
+from .inputs import read_lines, sources, title_of
 from .logs import Entry, LogReader
 from .suggest import Suggestion
 from .tally import Tally
@@ -48,19 +49,16 @@ def run(options: Namespace, policy: Policy) -> int:
 
 
 def _entries(name: str, tally: Tally) -> Iterator[Entry]:
-    reader, has_entries, first_unparsed = LogReader(), False, 0
-    lines = read_lines(name, show_progress=True)
-    for piece in lines:
-        number, line, _ = piece
-        skip_rest(piece, lines)
-        if reader.holds_no_request(line):
-            continue
-        if entry := reader.read(line):
+    reader = LogReader(read_lines(name, show_progress=True))
+    has_entries, first_unparsed = False, 0
+    for found in reader:
+        if isinstance(found, Entry):
             has_entries = True
-            yield entry
+            yield found
         else:
-            tally.add_unparsed(title_of(name), number)
-            first_unparsed = first_unparsed or number
+            tally.add_unparsed(title_of(name), found.line)
+            first_unparsed = first_unparsed or found.line
+    tally.add_blind_spots(reader.blind_spots)
     if first_unparsed and not has_entries:
         raise UsageError(
             f"no readable line in {title_of(name)}: line {first_unparsed} is in no known log "
@@ -86,6 +84,17 @@ def _report(summary: dict[str, Any], book: Rulebook) -> Iterator[str]:
     yield from _rule_lines(broken["rules"], dict.fromkeys(broken["rules"], "reject"))
     if broken["count"]:
         yield "  `urlgate audit --suggest` writes a policy with the exceptions."
+
+    if summary["blind_spots"]:
+        yield "\nBlind spots"
+        for sentence in summary["blind_spots"]:
+            yield fill(
+                sentence,
+                100,
+                initial_indent="  - ",
+                subsequent_indent="    ",
+                break_on_hyphens=False,
+            )
 
     yield "\nOutcomes"
     for outcome, count in summary["outcomes"].items():

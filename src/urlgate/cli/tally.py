@@ -46,6 +46,10 @@ class Tally:
         self._targets, self._refused, self._keys = Distinct(), Distinct(), Distinct()
         self._unparsed = 0
         self._first_unparsed: dict[str, Any] | None = None
+        self._blind_spots: list[str] = []
+
+    def add_blind_spots(self, sentences: list[str]) -> None:
+        self._blind_spots += [new for new in sentences if new not in self._blind_spots]
 
     def add_unparsed(self, file: str, line: int) -> None:
         self._unparsed += 1
@@ -90,6 +94,7 @@ class Tally:
             "first_unparsed": self._first_unparsed,
             "without_host": self._lacking["host"],
             "without_status": self._lacking["status"],
+            "blind_spots": self._blind_spots,
             "breakage": {
                 "count": sum(rule.count for rule in self._breakage.values()),
                 "rules": in_table_order(self._breakage),

@@ -1,26 +1,49 @@
 """One logged request."""
 
 import re
+from enum import Enum, auto
 from typing import NamedTuple
 
 from ..._syntax.authority import DEFAULT_PORTS
 
 _URL = re.compile(rb"(https?|wss?)://(?:[^/?#]*@)?([^/?#]*+)([^#]*+)", re.IGNORECASE)
 
+# A spreadsheet may have made a decimal of it, and some exports add the reason phrase.
+_STATUS = re.compile(r"\s*+'?([1-9][0-9]{2})(?:[.,]0++)?(?: [A-Za-z(].*+)?\s*+")
+_SAFE_METHODS = (None, "GET", "HEAD", "OPTIONS", "TRACE")  # RFC 9110, section 9.2.1
+
 
 class Entry(NamedTuple):
-    """`host` and `status` are None where the log does not have them."""
+    """`host`, `status` and `method` are None where the log does not have them."""
 
     target: bytes
     status: int | None = None
     host: bytes | None = None
     scheme: str = "http"
     header_names: tuple[str, ...] = ()
+    method: str | None = None
+    blind_spots: tuple[str, ...] = ()
 
     @property
     def worked(self) -> bool:
         """101 is an accepted websocket."""
         return self.status is not None and (self.status == 101 or 200 <= self.status < 400)
+
+    @property
+    def is_write(self) -> bool:
+        return self.method not in _SAFE_METHODS
+
+
+class NoRequest(Enum):
+    """A line that was understood, and is no request: a comment, a header, a websocket's end."""
+
+    SKIP = auto()
+
+
+SKIP = NoRequest.SKIP
+
+# What a reader makes of a line. None: it is not in that reader's format.
+Reading = Entry | NoRequest | None
 
 
 def entry_from_url(url: bytes) -> Entry | None:
@@ -32,6 +55,11 @@ def entry_from_url(url: bytes) -> Entry | None:
     return Entry(target, None, match[2], match[1].decode().lower())
 
 
+def entry_from_link(link: bytes) -> Entry | None:
+    """A target or a whole URL."""
+    return Entry(link) if link[:1] == b"/" or link == b"*" else entry_from_url(link)
+
+
 def without_default_port(entry: Entry) -> Entry:
     port = b":%d" % DEFAULT_PORTS[entry.scheme]
     return entry._replace(host=entry.host and entry.host.removesuffix(port))
@@ -39,7 +67,13 @@ def without_default_port(entry: Entry) -> Entry:
 
 def status_from(value: object) -> int | None:
     text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
-    return int(text[:3]) if re.fullmatch(r"[0-9]{3}(\.0)?", text) else None
+    match = _STATUS.fullmatch(text)
+    return int(match[1]) if match else None
+
+
+def method_from(value: bytes | None) -> str | None:
+    name = (value or b"").strip().upper()
+    return name.decode() if name.replace(b"-", b"").isalpha() else None
 
 
 def scheme_from(value: object) -> str:

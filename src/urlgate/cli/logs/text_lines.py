@@ -1,78 +1,206 @@
-"""Logs that quote the request line, and plain lists of URLs or targets."""
+"""Access logs in text, one request a line.
+
+A client writes part of each line, so every pattern here must take linear time: each is anchored,
+or starts at a character that its possessive runs cannot hold.
+"""
 
 import re
 
-from .entry import Entry, entry_from_url, status_from, without_default_port
+from ..._syntax.target import scheme_and_authority, split_origin
+from . import blind_spots, unescape
+from .entry import (
+    SKIP,
+    Entry,
+    Reading,
+    entry_from_url,
+    method_from,
+    status_from,
+    without_default_port,
+)
 
 # Consoles colour parts of the line.
-_COLOUR = rb"(?:\x1b\[[0-9;]*m)*"
-_METHOD = rb"(?:[A-Z][A-Z_-]*+|WebSocket)"
-_VERSION = rb"(?: HTTP/[0-9.]+)?"
+COLOUR = rb"(?:\x1b\[[0-9;]*+m)*+"
+METHOD = rb"[A-Z][A-Z_-]*+"
+VERSION = re.compile(rb"HTTP/[0-9.]++")
+_COLOURS = re.compile(COLOUR)
 
-# anything '"' method SP target [ SP version ] '"' SP status
-_REQUEST_AND_STATUS = re.compile(
-    rb'[^"]*+"%(colour)s%(method)s (.+?)%(version)s%(colour)s"[ \t]+%(colour)s'
-    rb"([0-9]{3}|-|\[accepted\])(?![0-9])"
-    % {b"colour": _COLOUR, b"method": _METHOD, b"version": _VERSION}
+# before '"' method SP target [ SP version ] '"' SP status after
+_OPENING = re.compile(rb'([^"]*+)"%s(%s|WebSocket) ' % (COLOUR, METHOD))
+_CLOSING = re.compile(rb'"[ \t]++%s([0-9]{3}|-|\[accepted\])(?![0-9])' % COLOUR)
+_UP_TO_TIME = re.compile(rb'(?:(?!"[A-Z]++ ).)*?\[[0-9]{1,2}/\w++/[0-9]{4}[: ]')
+
+# What comes just before the request tells who wrote the line, and so what was done to the target.
+_WRITER = re.compile(
+    rb"""(?:
+      (?P<werkzeug> -\ -\ \[ \d\d/\w{3}/\d{4}\ [\d:]{8} \] )
+    | (?P<django>         \[ \d\d/\w{3}/\d{4}\ [\d:]{8} \] )
+    | (?P<daphne>         \[ \d\d/\w{3}/\d{4}:[\d:]{8} \] )
+    | (?P<gevent>   -\ -\ \[ \d{4}-\d\d-\d\d\ [\d:]{8} \] )
+    | (?P<granian>        \[ \d{4}-\d\d-\d\d\ [\d:]{8}\ [+-]\d{4} \]\ \S++\ - )
+    | (?P<urllib3>  https?://\S+:(?:\d++|None) )
+    )\ \Z""",
+    re.VERBOSE,
 )
+_WRITER_LENGTH = 300
+_HYPERCORN_VERSIONS = (b"1.0", b"1.1", b"2", b"3")
+# ... count router server duration
+_TRAEFIK_END = re.compile(rb'" [0-9]++ "[^"]*+" (?:"[^"]*+"|-) [0-9]++ms\Z')
+# daphne logs up to three lines for one websocket. These say how it was answered.
+_WEBSOCKET_STATUS = {b"CONNECT": 101, b"REJECT": 403}
+_WEBSOCKET_EVENTS = (b"WSCONNECTING", b"WSCONNECT", b"WSREJECT", b"WSDISCONNECT")
+
 # [ type ] time name client target, three timings, two statuses, two sizes, '"' request '"'
 _LOAD_BALANCER = re.compile(
     rb"(?:[a-z0-9]++ )?[0-9]{4}-[0-9-]++T\S++(?: \S++){7} (\S++) \S++ \S++ "
-    rb'"\S++ (.+?) \S* ?"(?: |$)'
+    rb'"(\S++) (.+?) \S* ?"(?: |$)'
 )
-_BARE_REQUEST = re.compile(rb"%s (\S.*?)%s" % (_METHOD, _VERSION))
-_UP_TO_TIME = re.compile(rb'(?:(?!"[A-Z]++ ).)*?\[[0-9]{1,2}/\w++/[0-9]{4}[: ]')
 # Django's console, where daphne provides runserver.
-_DAPHNE = re.compile(rb"%sHTTP %s (\S++) ([0-9]{3}) \[" % (_COLOUR, _METHOD))
+_DAPHNE = re.compile(rb"%sHTTP (%s) (\S++) ([0-9]{3}) \[" % (COLOUR, METHOD))
+_DAPHNE_WEBSOCKET = re.compile(rb"WebSocket (HANDSHAKING|CONNECT|REJECT|DISCONNECT) (\S++) \[")
+# five timers, status, size, two cookies, state, connections, queues, captures, '"' request '"'
+_HAPROXY_STATUS = re.compile(rb" (?:-?[0-9]++/){4}\+?[0-9]++ (-1|[0-9]{3}) \+?[0-9]++ ")
+_HAPROXY_REQUEST = re.compile(rb'[^"]*+"(%s) ([^" ]++)(?: HTTP/[0-9.]++)?\\?"' % METHOD)
+# "[pid: ...]" address user "{" n "vars in" n "bytes}" "[" time "]" method target "=> generated"
+_UWSGI_REQUEST = re.compile(rb" bytes\} \[[^\]{}]{1,40}\] (%s) " % METHOD)
+_UWSGI_STATUS = re.compile(
+    rb" => generated [0-9]++ bytes in [0-9]++ \w++(?: via \S++)? \(\S*+ ([0-9]++)\)"
+)
+# key=value pairs, after "at=info" or "at=error"
+_HEROKU_START = re.compile(rb"(?:^| )at=(?:info|warning|error) ")
+_HEROKU_PAIR = re.compile(rb' (\w++)=(?:"(.*?)(?:"(?= \w++=|$)|$)|(\S*+))')
 
-# nginx and AWS write \xHH. Apache and Django 6 do too, but for these. gunicorn writes only \".
-_BACKSLASH_ESCAPE = re.compile(rb'\\(?:x([0-9A-Fa-f]{2})|(["\\bnrtv]))')
-# Apache answers a raw control with 400. Under another status, \t is gunicorn's "CORP\tom".
-_CONTROLS = {b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
+
+def read_text(line: bytes) -> Reading:
+    for read in (_load_balancer, _quoted_request, _daphne_console, _haproxy, _uwsgi, _heroku):
+        if reading := read(line):
+            return reading
+    return None
 
 
-def read_text(line: bytes) -> Entry | None:
-    if match := _LOAD_BALANCER.match(line):
-        return _from_load_balancer(*match.groups())
+def _quoted_request(line: bytes) -> Reading:
+    """The Common Log Format and its many relatives."""
     # A user's name, before the time, may have quotes of its own.
     time = _UP_TO_TIME.match(line)
-    if line[:1] != b"/" and (match := _REQUEST_AND_STATUS.match(line, time.end() if time else 0)):
-        target, status = match.groups()
-        # uvicorn, which writes no time, writes the target as it came.
-        if time and b"\\" in target:
-            target = _unescaped(target, with_controls=status == b"400")
-        return Entry(target, 101 if status == b"[accepted]" else status_from(status))
-    if match := _DAPHNE.match(line):
-        return Entry(match[1], status_from(match[2]))
-    if line[:1] == line[-1:] == b'"':
-        # As a spreadsheet saves a column.
-        line = line[1:-1].replace(b'""', b'"')
-    if line[:1] == b"/" or line == b"*":
-        return Entry(line)
-    return entry_from_url(line) or read_request_line(line)
+    opening = _OPENING.match(line, time.end() if time else 0)
+    closing = opening and _CLOSING.search(line, opening.end() + 1)
+    if not (opening and closing):
+        return None
+    target, version = _target_and_version(line[opening.end() : closing.start()])
+    status = 101 if closing[1] == b"[accepted]" else status_from(closing[1])
+    if opening[2] in _WEBSOCKET_EVENTS:
+        return _daphne_websocket(opening[2].removeprefix(b"WS"), target)
+    method = "GET" if opening[2] == b"WebSocket" else opening[2].decode()
+
+    found = _WRITER.search(line, max(0, opening.end(1) - _WRITER_LENGTH), opening.end(1))
+    writer = "hypercorn" if version in _HYPERCORN_VERSIONS else found and found.lastgroup
+    if writer == "urllib3":
+        # A request that the app made.
+        return None
+    if writer or not time:
+        target, hidden = _as_sent_to(writer, target)
+        return Entry(target, status, method=method, blind_spots=hidden)
+    target = unescape.without_backslashes(target, with_controls=status == 400)
+    is_traefik = line.endswith(b"ms") and _TRAEFIK_END.search(line, closing.end())
+    hidden = (blind_spots.TRAEFIK,) if is_traefik else ()
+    return _with_host_apart(Entry(target, status, method=method, blind_spots=hidden))
 
 
-def read_request_line(line: bytes) -> Entry | None:
-    match = _BARE_REQUEST.fullmatch(line)
-    is_request = match and (match.end(1) < len(line) or match[1][:1] == b"/")
-    return Entry(match[1]) if match and is_request else None
+def _target_and_version(request: bytes) -> tuple[bytes, bytes]:
+    target, _, last = request.rpartition(b" ")
+    version, escape, colours = last.partition(b"\x1b")
+    if escape and not _COLOURS.fullmatch(escape + colours):
+        return request, b""
+    if target and (VERSION.fullmatch(version) or version in _HYPERCORN_VERSIONS):
+        return target, version
+    return request.removesuffix(escape + colours), b""
 
 
-def _from_load_balancer(app_status: bytes, url: bytes) -> Entry | None:
-    """It puts the scheme, the host and always a port before the target."""
-    entry = entry_from_url(_unescaped(url))
-    if entry is None:
+def _as_sent_to(writer: str | None, logged: bytes) -> tuple[bytes, tuple[str, ...]]:
+    """The target, and what this writer hides of it."""
+    match writer:
+        case "hypercorn":
+            return unescape.from_decoded(logged), (blind_spots.HYPERCORN,)
+        case "granian":
+            # A format with the query has its "?" on every line.
+            logged = unescape.without_mojibake(logged.removesuffix(b"?"))
+            return unescape.from_decoded(logged), (blind_spots.GRANIAN,)
+        case "werkzeug":
+            return unescape.from_iri(logged), (blind_spots.WERKZEUG,)
+        case "django":
+            return unescape.without_mojibake(unescape.without_backslashes(logged)), ()
+        case "gevent":
+            return unescape.without_mojibake(logged), ()
+    # daphne, and uvicorn, which writes no time, write the target as it came.
+    return logged, ()
+
+
+def _with_host_apart(entry: Entry) -> Entry:
+    """varnishncsa writes a whole URL for a plain target, and so does HAProxy under HTTP/2."""
+    origin, rest = split_origin(entry.target)
+    if not origin:
+        return entry
+    scheme, host = scheme_and_authority(origin)
+    return entry._replace(
+        target=rest if rest[:1] == b"/" else b"/" + rest, host=host, scheme=scheme
+    )
+
+
+def _load_balancer(line: bytes) -> Reading:
+    """AWS puts the scheme, the host and always a port before the target."""
+    match = _LOAD_BALANCER.match(line)
+    if not (match and (entry := entry_from_url(unescape.without_backslashes(match[3])))):
         return None
     # With no status from the app, the load balancer answered by itself.
-    return without_default_port(entry._replace(status=status_from(app_status)))
+    entry = entry._replace(status=status_from(match[1]), method=method_from(match[2]))
+    return without_default_port(entry)
 
 
-def _unescaped(text: bytes, *, with_controls: bool = False) -> bytes:
-    def replacement(match: re.Match[bytes]) -> bytes:
-        if match[1]:
-            return bytes([int(match[1], 16)])
-        if match[2] in _CONTROLS:
-            return _CONTROLS[match[2]] if with_controls else match[0]
-        return match[2]
+def _daphne_console(line: bytes) -> Reading:
+    if match := _DAPHNE.match(line):
+        return Entry(match[2], status_from(match[3]), method=match[1].decode())
+    match = _DAPHNE_WEBSOCKET.match(line)
+    return _daphne_websocket(match[1], match[2]) if match else None
 
-    return _BACKSLASH_ESCAPE.sub(replacement, text)
+
+def _daphne_websocket(event: bytes, path: bytes) -> Reading:
+    if event not in _WEBSOCKET_STATUS:
+        return SKIP
+    hidden = (blind_spots.DAPHNE_WEBSOCKET,)
+    return Entry(path, _WEBSOCKET_STATUS[event], method="GET", blind_spots=hidden)
+
+
+def _haproxy(line: bytes) -> Reading:
+    status = _HAPROXY_STATUS.search(line)
+    request = status and _HAPROXY_REQUEST.match(line, status.end())
+    if not (status and request):
+        return None
+    target = unescape.without_hashes(request[2])
+    return _with_host_apart(Entry(target, status_from(status[1]), method=request[1].decode()))
+
+
+def _uwsgi(line: bytes) -> Reading:
+    request = _UWSGI_REQUEST.search(line)
+    status = request and _UWSGI_STATUS.search(line, request.end() + 1)
+    if not (request and status):
+        return None
+    target = line[request.end() : status.start()]
+    return Entry(target, status_from(status[1]), method=request[1].decode())
+
+
+def _heroku(line: bytes) -> Reading:
+    if not (start := _HEROKU_START.search(line)):
+        return None
+    pairs = {
+        key: quoted.replace(b'\\"', b'"') or bare
+        for key, quoted, bare in _HEROKU_PAIR.findall(line, start.end() - 1)
+    }
+    if not (pairs.get(b"path") and b"method" in pairs and b"status" in pairs):
+        return None
+    is_secure = pairs.get(b"protocol") == b"https" or pairs.get(b"tls") == b"true"
+    return Entry(
+        pairs[b"path"],
+        status_from(pairs[b"status"]),
+        pairs.get(b"host") or None,
+        "https" if is_secure else "http",
+        method=method_from(pairs[b"method"]),
+    )

@@ -3,7 +3,8 @@
 from ..._rules.path import escape_raw_characters
 from ..._syntax.target import join_target
 from ..._text.percent import escape_stray_percents, quote_path, unescaper
-from .entry import Entry, scheme_from, status_from
+from . import blind_spots
+from .entry import Entry, method_from, scheme_from, status_from
 
 # CloudFront escapes these once more, "%" among them, so that %20 is logged as %2520. It escapes
 # raw spaces and non-ASCII bytes too, which mean the same either way.
@@ -14,6 +15,12 @@ class W3cFields:
     def __init__(self, names: bytes) -> None:
         self._names = names.lower().decode("latin-1").split()
         self._is_cloudfront = any(name.startswith("x-edge-") for name in self._names)
+        self._blind_spots: tuple[str, ...] = ()
+        if "cs-uri-stem" in self._names:
+            if not self._is_cloudfront:
+                self._blind_spots += (blind_spots.IIS,)
+            if "cs-uri-query" not in self._names:
+                self._blind_spots += (blind_spots.NO_QUERY,)
 
     def read(self, line: bytes) -> Entry | None:
         values = line.split(b"\t") if b"\t" in line else line.split()
@@ -29,7 +36,8 @@ class W3cFields:
         scheme = scheme_from(
             "https" if is_secure else fields.get("cs-protocol", b"").decode("latin-1")
         )
-        return Entry(target, status_from(fields.get("sc-status")), host, scheme)
+        status, method = status_from(fields.get("sc-status")), method_from(fields.get("cs-method"))
+        return Entry(target, status, host, scheme, (), method, self._blind_spots)
 
     def _target(self, fields: dict[str, bytes]) -> bytes | None:
         path, query = fields.get("cs-uri-stem"), fields.get("cs-uri-query", b"")

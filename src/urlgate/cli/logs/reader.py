@@ -1,0 +1,229 @@
+"""Takes a file's lines, and hands each to the reader of its format."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ..._text.percent import to_text, to_wire
+from ..inputs import Line, skip_rest
+from . import blind_spots, tables
+from .documents import Document, holds_entries, starts_document
+from .entry import SKIP, Entry, Reading
+from .fields import Fields
+from .lists import is_console_message, read_listed
+from .lookahead import Lookahead
+from .records import RecordReader, is_apps_own, is_request
+from .tables import Table
+from .text_lines import read_text
+from .w3c import W3cFields
+from .wrappers import Content, Unwrapper
+
+# A blank line, a spreadsheet's empty row, or Excel's hint at the separator.
+_EMPTY = re.compile(rb'[\s,;|"]*+|"?sep=.?"?[,;]*+')
+# "url | status", which would pass for the prefix of docker compose.
+_PIPED_HEADER = re.compile(rb"[\w ().@-]++(?:\|[\w ().@-]*+)++")
+# How far down a table may start, how many lines show its shape, and how many one row may take.
+_MAX_TITLE_LINES = 30
+_SAMPLE_LINES = 6
+_MAX_ROW_LINES = 30
+
+
+class Unread(NamedTuple):
+    line: int
+
+
+class LogReader:
+    """One for each file, since a header describes the lines after it."""
+
+    def __init__(self, lines: Iterator[Line]) -> None:
+        self._lines = Lookahead(lines)
+        self._unwrapper = Unwrapper()
+        self._records = RecordReader()
+        self._w3c: W3cFields | None = None
+        self._table: Table | None = None
+        self._table_is_wrapped = self._in_console = self._has_entries = False
+        self._blind_spots: dict[str, None] = {}
+
+    @property
+    def blind_spots(self) -> list[str]:
+        """What the formats of the lines so far hide."""
+        disproved = blind_spots.PATH_ALONE if self._records.paths_are_as_sent else None
+        return [sentence for sentence in self._blind_spots if sentence != disproved]
+
+    def __iter__(self) -> Iterator[Entry | Unread]:
+        number = 0
+        for line in self._lines:
+            for number, reading in self._readings(line):
+                if isinstance(reading, Entry):
+                    self._has_entries = True
+                    for sentence in reading.blind_spots:
+                        self._blind_spots[sentence] = None
+                    yield reading
+                elif reading is None:
+                    yield Unread(number)
+        if self._unwrapper.is_amid_a_line:
+            yield Unread(number)
+
+    def _readings(self, line: Line) -> Iterator[tuple[int, Reading]]:
+        if line.unfinished:
+            if starts_document(line.text) or holds_entries(line.text):
+                yield from self._read_document(line, is_wrapped=False)
+            else:
+                skip_rest(line, self._lines)
+                yield line.number, None
+            return
+        if reading := self._read_before_unwrapping(line):
+            yield line.number, reading
+            return
+        content = self._unwrapper.unwrap(line.text)
+        if content is SKIP:
+            yield line.number, SKIP
+        elif document := self._document_in(content):
+            is_wrapped = not starts_document(line.text) and not holds_entries(line.text)
+            yield from self._read_document(line._replace(text=document), is_wrapped=is_wrapped)
+        elif isinstance(content, Fields):
+            yield line.number, self._records.read(content)
+        else:
+            yield line.number, self._read_line(Line(line.number, content), content != line.text)
+
+    def _read_before_unwrapping(self, line: Line) -> Reading:
+        """A row's first cell may look like a prefix."""
+        if self._table and not self._table_is_wrapped:
+            return self._read_row(self._table, line.text)
+        is_piped = not self._has_entries and _PIPED_HEADER.fullmatch(line.text)
+        return SKIP if is_piped and self._take_header(line, is_wrapped=False) else None
+
+    def _read_line(self, line: Line, is_wrapped: bool) -> Reading:
+        text = line.text.strip()
+        if text[:8].lower() == b"#fields:":
+            self._w3c = W3cFields(text[8:])
+            return SKIP
+        if _EMPTY.fullmatch(text):
+            return SKIP
+        if text.startswith((b"#", b"// ")):
+            self._take_header(line, is_wrapped)
+            return SKIP
+        table = self._table
+        if table and self._table_is_wrapped and (reading := self._read_row(table, line.text)):
+            return reading
+        if reading := self._read_logged(text):
+            self._table = None
+            return reading
+        if self._take_header(line, is_wrapped) or tables.is_lone_header(text):
+            return SKIP
+        if table:
+            return None
+        return self._guess_table(line, is_wrapped) or self._read_listed(text)
+
+    def _read_inner(self, content: Content, *, is_row: bool = False) -> Reading:
+        """An entry of a document or a row of a table, which may wrap a line of another format."""
+        inner = self._unwrapper.unwrap(content)
+        if isinstance(inner, Fields):
+            return self._records.read(inner, is_row=is_row and inner is content)
+        if inner is SKIP:
+            return SKIP
+        return self._read_logged(inner.strip()) or self._read_listed(inner.strip())
+
+    def _read_logged(self, text: bytes) -> Reading:
+        reading: Reading = self._w3c.read(text) if self._w3c else None
+        if not reading and text[:1] != b"/":
+            reading = read_text(text)
+        self._in_console |= bool(reading)
+        return reading
+
+    def _read_listed(self, text: bytes) -> Reading:
+        self._in_console |= text[:1] == b"/" and is_console_message(text)
+        return read_listed(text, in_console=self._in_console)
+
+    def _document_in(self, content: Content) -> bytes | None:
+        """The text with which a JSON document starts, if one does."""
+        if isinstance(content, Fields):
+            if is_request(content) or is_apps_own(content):
+                return None
+            text = _as_text(content)
+            return text if holds_entries(text) else None
+        is_start = starts_document(content) or (not self._has_entries and holds_entries(content))
+        return content if is_start else None
+
+    def _read_document(self, line: Line, *, is_wrapped: bool) -> Iterator[tuple[int, Reading]]:
+        document, as_read = Document(), None
+        while True:
+            for entry in document.entries_in(line):
+                as_read = None
+                yield entry.number, self._read_inner(_unquoted(entry.text))
+            if document.is_over or not (following := next(self._lines, None)):
+                break
+            as_read = None if line.unfinished else following
+            line = following._replace(text=_text_of(following, is_wrapped))
+        if document.is_damaged and as_read:
+            # The document broke off, and this line may be a request.
+            self._lines.put_back(as_read)
+            yield line.number - 1, None
+        elif document.is_damaged or not document.is_over:
+            skip_rest(line, self._lines)
+            yield line.number, None
+
+    def _take_header(self, line: Line, is_wrapped: bool) -> bool:
+        """Start a table if the line names its columns. Joined exports have several headers."""
+        if not (self._table or self._may_start_table(line)):
+            return False
+        table = tables.table_under(line.text)
+        if table and table.may_hold(self._sample(is_wrapped)):
+            self._table, self._table_is_wrapped = table, is_wrapped
+            return True
+        return False
+
+    def _guess_table(self, line: Line, is_wrapped: bool) -> Reading:
+        """Start a table whose header is missing, or has no name that is known."""
+        if not self._may_start_table(line):
+            return None
+        if not (found := tables.table_like([line.text, *self._sample(is_wrapped)])):
+            return None
+        (table, has_header), self._table_is_wrapped = found, is_wrapped
+        self._table = table
+        return SKIP if has_header else self._read_row(table, line.text)
+
+    def _may_start_table(self, line: Line) -> bool:
+        return line.number <= _MAX_TITLE_LINES and not (self._has_entries or self._in_console)
+
+    def _sample(self, is_wrapped: bool) -> list[bytes]:
+        texts = (_text_of(line, is_wrapped) for line in self._lines.peek(3 * _SAMPLE_LINES))
+        filled = (text for text in texts if not _EMPTY.fullmatch(text) and text[:1] != b"#")
+        return list(islice(filled, _SAMPLE_LINES))
+
+    def _read_row(self, table: Table, text: bytes) -> Reading:
+        further = 0
+
+        def texts() -> Iterator[bytes]:
+            nonlocal further
+            yield text
+            for line in self._lines.peek(_MAX_ROW_LINES):
+                further += 1
+                yield _text_of(line, self._table_is_wrapped)
+
+        if (cells := tables.cells_of(texts(), table.separator, strict=True)) is None:
+            cells, further = tables.cells_in(text, table.separator), 0
+        for _ in range(further):
+            next(self._lines)
+        record = table.record_of(cells)
+        return self._read_inner(record, is_row=True) if record else None
+
+
+def _text_of(line: Line, is_wrapped: bool) -> bytes:
+    """A further line of a document or a table, which is wrapped if the first was."""
+    content = Unwrapper().unwrap(line.text) if is_wrapped else line.text
+    return line.text if content is SKIP else _as_text(content)
+
+
+def _as_text(content: Content) -> bytes:
+    return json.dumps(content.record).encode() if isinstance(content, Fields) else content
+
+
+def _unquoted(entry: bytes) -> bytes:
+    """An array's entries may be strings: URLs, or the lines of a log."""
+    try:
+        return to_wire(json.loads(to_text(entry), strict=False)) if entry[:1] == b'"' else entry
+    except ValueError:
+        return b""

@@ -1,0 +1,110 @@
+"""CSV and its relatives, as crawlers, spreadsheets and log services export them."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from http import HTTPStatus
+from typing import NamedTuple
+
+from ..._text.percent import from_text, to_text
+from . import fields
+from .entry import entry_from_link, status_from
+from .fields import Fields, plain_name
+
+_SEPARATORS = "\t,;|"
+_LINE_COLUMNS = ("log", "message", "textpayload")
+_STATUSES = frozenset(HTTPStatus)
+
+
+class Table(NamedTuple):
+    separator: str
+    names: list[str]
+
+    def may_hold(self, lines: Sequence[bytes]) -> bool:
+        """Whether what looked like a header is followed by rows, if by anything."""
+        return not lines or self.separator.encode() in lines[0]
+
+    def record_of(self, cells: Sequence[str]) -> Fields | None:
+        """None if an unquoted separator may have cut the URL."""
+        record = Fields(dict(zip(self.names, cells, strict=False)))
+        has_extra_cells = any(cells[len(self.names) :])
+        status = record.text(*fields.STATUS)
+        return None if has_extra_cells and not status_from(status) else record
+
+
+def cells_of(lines: Iterable[bytes], separator: str, *, strict: bool = False) -> list[str] | None:
+    """One row. It takes more than one line only where a quoted cell goes on.
+
+    None for a cell that is too long, and if `strict`, for a stray quote.
+    """
+    texts = (to_text(line) + "\n" for line in lines)
+    rows = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=strict)
+    try:
+        return [cell.strip() for cell in next(rows)]
+    except csv.Error:
+        return None
+
+
+def cells_in(line: bytes, separator: str) -> list[str]:
+    return cells_of([line], separator) or []
+
+
+def table_under(header: bytes) -> Table | None:
+    """The table, if this line names a column of requests."""
+    tables = [
+        Table(separator, _distinct(cells))
+        for separator in _SEPARATORS
+        if len(cells := cells_in(header, separator)) > 1 and not any(map(_is_link, cells))
+    ]
+    known = {*fields.ANY_TARGET, *_LINE_COLUMNS}
+    named = [table for table in tables if not known.isdisjoint(map(plain_name, table.names))]
+    return max(named, key=lambda table: len(table.names), default=None)
+
+
+def is_lone_header(line: bytes) -> bool:
+    return line[:1] != b"/" and plain_name(to_text(line)) in fields.ANY_TARGET
+
+
+def table_like(lines: Sequence[bytes]) -> tuple[Table, bool] | None:
+    """The table that these first lines show by their content, and whether the first is a header.
+
+    A list's URLs may have commas too, so without a header it takes a column of statuses.
+    """
+    for separator in _SEPARATORS:
+        rows = [cells_in(line, separator) for line in lines]
+        has_header = not any(map(_is_link, rows[0]))
+        body = rows[has_header:]
+        if not body or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in body):
+            continue
+        columns = list(zip(*body, strict=True))
+        links = [n for n, column in enumerate(columns) if all(map(_is_link, column))]
+        statuses = [n for n, column in enumerate(columns) if all(map(_is_status, column))]
+        if links and (has_header or (statuses and _is_no_list(body, separator))):
+            names = _distinct(rows[0] if has_header else [""] * len(columns))
+            names[links[0]] = "url"
+            if statuses and not {*map(plain_name, names)} & {*fields.STATUS}:
+                names[statuses[0]] = "status"
+            return Table(separator, names), has_header
+    return None
+
+
+def _is_no_list(rows: list[list[str]], separator: str) -> bool:
+    """`/crop/0,200,300/a.jpg` is a URL, and `/a,200,Title` is a row."""
+    return (
+        separator == "\t"
+        or any(row[-1][:1].isupper() or " " in row[-1] for row in rows)
+        or (len(rows) > 2 and all(len(row) == 2 for row in rows))
+    )
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Of two columns with one name, the first counts."""
+    first = {name: index for index, name in reversed([*enumerate(names)])}
+    return [name if first[name] == index else str(index) for index, name in enumerate(names)]
+
+
+def _is_link(cell: str) -> bool:
+    return cell != "*" and entry_from_link(from_text(cell)) is not None
+
+
+def _is_status(cell: str) -> bool:
+    return status_from(cell) in _STATUSES
