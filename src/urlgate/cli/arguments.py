@@ -57,6 +57,12 @@ def build_parser() -> ArgumentParser:
         "--suggest", action="store_true", help="write a policy that breaks nothing"
     )
     command.add_argument("--fail-on-reject", action="store_true", help="exit 1 on any refusal")
+    command.add_argument(
+        "--fail-on-change", action="store_true", help="exit 1 if a working request would change"
+    )
+    command.add_argument(
+        "--redact", action="store_true", help="mask values in --json, as the text report does"
+    )
 
     command = add("rules", rules.run, "list the rules under the policy, or explain one")
     command.add_argument("rule", metavar="RULE", nargs="?")

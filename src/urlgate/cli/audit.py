@@ -3,17 +3,15 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from textwrap import fill
 from typing import Any
 
-from .._config.compiled import Rulebook
 from ..policy import Policy, rulebook_of
-from .distinct import EXACT_UP_TO
 from .inputs import read_lines, sources, title_of
 from .logs import Entry, LogReader
+from .report import report_lines
 from .suggest import Suggestion
 from .tally import Tally
-from .terminal import UsageError, coloured, complain, counted, is_terminal, print_json, printable
+from .terminal import UsageError, complain, is_terminal, print_json
 
 
 def run(options: Namespace, policy: Policy) -> int:
@@ -31,7 +29,7 @@ def run(options: Namespace, policy: Policy) -> int:
         if entry is None:
             empty.append(title_of(name))
 
-    summary = tally.summary()
+    summary = tally.summary(redact=options.redact or not options.json, labelled=not options.json)
     if not summary["requests"]:
         raise UsageError(f"no request in {', '.join(empty)}")
     # Log rotation leaves empty files, which must not stop the audit of the rest.
@@ -44,8 +42,8 @@ def run(options: Namespace, policy: Policy) -> int:
     elif options.suggest:
         print(summary["suggested_policy"], end="")
     else:
-        print("\n".join(_report(summary, book)))
-    return int(options.fail_on_reject and summary["outcomes"]["reject"] > 0)
+        print("\n".join(report_lines(summary, book.top.actions)))
+    return int(_fails(options, summary))
 
 
 def _entries(name: str, tally: Tally) -> Iterator[Entry]:
@@ -66,56 +64,10 @@ def _entries(name: str, tally: Tally) -> Iterator[Entry]:
         )
 
 
-def _report(summary: dict[str, Any], book: Rulebook) -> Iterator[str]:
-    yield f"Replayed {counted(summary['requests'], 'request')}."
-    if first := summary["first_unparsed"]:
-        yield (
-            f"Could not read {counted(summary['unparsed'], 'line')}; the first is line "
-            f"{first['line']} of {printable(first['file'])}."
-        )
-    if summary["without_host"]:
-        yield f"No host rule ran on the {summary['without_host']:,} logged without a host."
-    if summary["without_status"]:
-        yield f"Breakage cannot show in the {summary['without_status']:,} logged without a status."
-
-    broken = summary["breakage"]
-    yield ""
-    yield f"Breakage: {counted(broken['count'], 'request')} answered 2xx or 3xx would be refused"
-    yield from _rule_lines(broken["rules"], dict.fromkeys(broken["rules"], "reject"))
-    if broken["count"]:
-        yield "  `urlgate audit --suggest` writes a policy with the exceptions."
-
-    if summary["blind_spots"]:
-        yield "\nBlind spots"
-        for sentence in summary["blind_spots"]:
-            yield fill(
-                sentence,
-                100,
-                initial_indent="  - ",
-                subsequent_indent="    ",
-                break_on_hyphens=False,
-            )
-
-    yield "\nOutcomes"
-    for outcome, count in summary["outcomes"].items():
-        yield f"  {coloured(outcome, 10)}{count:>12,}{count / summary['requests']:>9.2%}"
-
-    if summary["rules"]:
-        yield "\nRules, with their action at the top level"
-        yield from _rule_lines(summary["rules"], book.top.actions)
-
-    yield "\nCaching"
-    yield (
-        f"  {counted(summary['distinct_targets'], 'distinct target')}: "
-        f"{summary['distinct_refused']:,} refused, and the rest collapse into "
-        f"{counted(summary['distinct_keys'], 'cache key')}."
+def _fails(options: Namespace, summary: dict[str, Any]) -> bool:
+    # A list of URLs has no statuses, and each of them is meant to work.
+    changed = summary["changed"]["count"] + summary["changed_without_status"]
+    return bool(
+        (options.fail_on_reject and summary["outcomes"]["reject"])
+        or (options.fail_on_change and changed)
     )
-    if summary["distinct_estimated"]:
-        yield f"  Past {EXACT_UP_TO:,} these counts are estimates, good to about 1%."
-
-
-def _rule_lines(rules: dict[str, Any], actions: dict[str, Any]) -> Iterator[str]:
-    for code, rule in rules.items():
-        yield f"  {code:26}{coloured(actions[code], 9)}{rule['count']:>10,}"
-        for example in rule["examples"]:
-            yield f"      {example}"

@@ -1,39 +1,37 @@
 """What an audit has seen so far."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
+from functools import partial
 from typing import Any, get_args
 
 from .._config.compiled import Rulebook
 from .._judge.check import judge
 from .._judge.record import Judgement
+from .._rules.query import has_param
 from .._rules.table import RULES
+from .._syntax.target import split_target
 from ..verdict import Outcome
+from .changes import changing_rules
 from .distinct import Distinct
+from .examples import ByRule, Example
 from .logs import Entry
+from .masking import masked
 from .terminal import printable
 
-_MAX_EXAMPLES = 5
 _EXAMPLE_LENGTH = 200
-
-
-@dataclass
-class RuleCount:
-    count: int = 0
-    examples: list[str] = field(default_factory=list)
-
-    def add(self, entry: Entry, code: str) -> None:
-        self.count += 1
-        if len(self.examples) < _MAX_EXAMPLES:
-            example = printable(entry.target, _EXAMPLE_LENGTH)
-            if RULES[code].host and entry.host is not None:
-                example = f"{entry.scheme}://{printable(entry.host, _EXAMPLE_LENGTH)}{example}"
-            if example not in self.examples:
-                self.examples.append(example)
 
 
 def judge_entry(book: Rulebook, entry: Entry) -> Judgement:
     return judge(book, entry.target, entry.host, entry.scheme, lambda: entry.header_names)
+
+
+def _is_signed(entry: Entry, result: Judgement) -> bool:
+    """The judge asks only where the query needs a fix, but a signature covers the path too."""
+    return (
+        result.signed
+        or has_param(split_target(entry.target)[2], result.rules.is_signed_param)
+        or any(map(result.rules.is_signed_header, entry.header_names))
+    )
 
 
 class Tally:
@@ -41,8 +39,8 @@ class Tally:
         self._book = book
         self._outcomes = dict.fromkeys(get_args(Outcome), 0)
         self._lacking: Counter[str] = Counter()
-        self._rules: defaultdict[str, RuleCount] = defaultdict(RuleCount)
-        self._breakage: defaultdict[str, RuleCount] = defaultdict(RuleCount)
+        self._rules, self._breakage, self._changed = ByRule(), ByRule(), ByRule()
+        self._changed_without_status = 0
         self._targets, self._refused, self._keys = Distinct(), Distinct(), Distinct()
         self._unparsed = 0
         self._first_unparsed: dict[str, Any] | None = None
@@ -61,15 +59,19 @@ class Tally:
         self._lacking["host"] += entry.host is None
         self._lacking["status"] += entry.status is None
         for code in result.fired:
-            self._rules[code].add(entry, code)
+            self._rules.add(code, Example(entry))
+        if changing := changing_rules(entry.target, result):
+            self._changed_without_status += entry.status is None
+            if entry.worked:
+                example = Example(entry, entry.is_write, _is_signed(entry, result))
+                self._changed.add(changing[0], example)
 
         spelling = b"%s %s %s" % (entry.scheme.encode(), entry.host or b"", entry.target)
         self._targets.add(spelling)
         if result.outcome == "reject":
             self._refused.add(spelling)
             if entry.worked:
-                code = result.first_with("reject")
-                self._breakage[code].add(entry, code)
+                self._breakage.add(result.first_with("reject"), Example(entry))
         elif result.outcome == "redirect":
             # The key is that of the request that follows.
             self._keys.add(
@@ -79,12 +81,9 @@ class Tally:
             self._keys.add(result.url().encode())
         return result
 
-    def summary(self) -> dict[str, Any]:
-        """The report, as `audit --json` gives it."""
-
-        def in_table_order(counts: dict[str, RuleCount]) -> dict[str, Any]:
-            return {code: vars(counts[code]) for code in RULES if code in counts}
-
+    def summary(self, *, redact: bool = False, labelled: bool = False) -> dict[str, Any]:
+        """The report, as `audit --json` gives it. `labelled` marks writes and signed requests."""
+        show = partial(self._text_of, redact=redact, labelled=labelled)
         requests = sum(self._outcomes.values())
         # Each estimate errs on its own, and none may pass the count that it is a part of.
         targets = min(self._targets.count, requests)
@@ -95,14 +94,27 @@ class Tally:
             "without_host": self._lacking["host"],
             "without_status": self._lacking["status"],
             "blind_spots": self._blind_spots,
-            "breakage": {
-                "count": sum(rule.count for rule in self._breakage.values()),
-                "rules": in_table_order(self._breakage),
-            },
+            "breakage": self._breakage.section(show),
+            "changed": self._changed.section(show),
+            "changed_without_status": self._changed_without_status,
             "outcomes": self._outcomes,
-            "rules": in_table_order(self._rules),
+            "rules": self._rules.rules(show),
             "distinct_targets": targets,
             "distinct_refused": min(self._refused.count, targets),
             "distinct_keys": min(self._keys.count, targets),
             "distinct_estimated": self._targets.is_estimate,
         }
+
+    def _text_of(self, example: Example, code: str, *, redact: bool, labelled: bool) -> str:
+        entry = example.entry
+
+        def fires_on(target: bytes) -> bool:
+            return code in judge_entry(self._book, entry._replace(target=target)).fired
+
+        target = masked(entry.target, code, fires_on, _EXAMPLE_LENGTH) if redact else entry.target
+        text = printable(target, _EXAMPLE_LENGTH)
+        if RULES[code].host and entry.host is not None:
+            text = f"{entry.scheme}://{printable(entry.host, _EXAMPLE_LENGTH)}{text}"
+        if labelled and example.is_write:
+            text = f"{printable(entry.method or '', _EXAMPLE_LENGTH)} {text}"
+        return f"{text} (signed)" if labelled and example.is_signed else text

@@ -1,0 +1,36 @@
+"""Whether a request that is not refused still reaches the app as it did without urlgate."""
+
+from collections import Counter
+
+from .._judge.record import Judgement
+from .._rules.table import RULES
+from .._syntax.target import split_target
+from .._text.percent import decode
+
+# Their fixes leave the decoded path, names and values as they are.
+SPELLING_ONLY = frozenset(
+    {"host-spelling", "bad-escape", "raw-character", "hex-case", "needless-escape"}
+    | {"reserved-escape", "query-order"}
+)
+
+
+def changing_rules(target: bytes, result: Judgement) -> list[str]:
+    """The rules that redirect `target`, and then those that give the app other decoded text.
+
+    It is empty if the request is not changed, or is refused. A dropped parameter is a change, and
+    a new order is none.
+    """
+    if result.outcome not in ("rewrite", "redirect"):
+        return []
+    fired = [code for code in RULES if code in result.fired]
+    redirecting = [code for code in fired if result.fired[code] == "redirect"]
+    fixing = [code for code in fired if result.fired[code] == "fix" and code not in SPELLING_ONLY]
+    if redirecting or (fixing and _as_the_app_reads(target) != _as_the_app_reads(result.target)):
+        return redirecting + fixing
+    return []
+
+
+def _as_the_app_reads(target: bytes) -> tuple[bytes, Counter[tuple[bytes, bytes]]]:
+    _, path, query = split_target(target)
+    pairs = (pair.partition(b"=") for pair in query.replace(b"+", b" ").split(b"&") if pair)
+    return decode(path), Counter((decode(name), decode(value)) for name, _, value in pairs)
