@@ -32,12 +32,12 @@ _UP_TO_TIME = re.compile(rb'(?:(?!"[A-Z]++ ).)*?\[[0-9]{1,2}/\w++/[0-9]{4}[: ]')
 # What comes just before the request tells who wrote the line, and so what was done to the target.
 _WRITER = re.compile(
     rb"""(?:
-      (?P<werkzeug> -\ -\ \[ \d\d/\w{3}/\d{4}\ [\d:]{8} \] )
-    | (?P<django>         \[ \d\d/\w{3}/\d{4}\ [\d:]{8} \] )
-    | (?P<daphne>         \[ \d\d/\w{3}/\d{4}:[\d:]{8} \] )
-    | (?P<gevent>   -\ -\ \[ \d{4}-\d\d-\d\d\ [\d:]{8} \] )
-    | (?P<granian>        \[ \d{4}-\d\d-\d\d\ [\d:]{8}\ [+-]\d{4} \]\ \S++\ - )
-    | (?P<urllib3>  https?://\S+:(?:\d++|None) )
+      -\ -\ \[ (?P<werkzeug> \d\d/\w{3}/\d{4}\ [\d:]{8} ) \]
+    |       \[ (?P<django>   \d\d/\w{3}/\d{4}\ [\d:]{8} ) \]
+    |       \[ (?P<daphne>   \d\d/\w{3}/\d{4}:[\d:]{8} ) \]
+    | -\ -\ \[ (?P<gevent>   \d{4}-\d\d-\d\d\ [\d:]{8} ) \]
+    |       \[ (?P<granian>  \d{4}-\d\d-\d\d\ [\d:]{8}\ [+-]\d{4} ) \]\ \S++\ -
+    |     http (?P<urllib3>  s?://\S+:(?:\d++|None) )
     )\ \Z""",
     re.VERBOSE,
 )
