@@ -22,6 +22,7 @@ LINK = (
 )
 # A path that may be decoded, and may lack its query.
 PATH = ("uri", "path", "requestpath", "urlpath", "clientrequestpath")
+W3C_PATH = "csuristem"
 NGINX_QUERY = ("args", "querystring", "requestquery")
 QUERY = (*NGINX_QUERY, "query", "urlquery")
 # The app's own answer comes before that of a proxy. It is 0 where the proxy did not ask.
@@ -43,7 +44,7 @@ SCHEME = ("scheme", "requestscheme", "clientrequestscheme", "urlscheme", "protoc
 # Where Docker, journald, Google Cloud Logging and log shippers put a program's own line.
 MESSAGE = ("log", "message", "textpayload", "jsonpayload", "msg")
 
-ANY_TARGET = (*TARGET, *REQUEST_LINE, *LINK, *PATH)
+ANY_TARGET = (*TARGET, *REQUEST_LINE, *LINK, *PATH, W3C_PATH)
 
 _PUNCTUATION = re.compile(r"[\W_]+")
 _MAX_DEPTH = 3

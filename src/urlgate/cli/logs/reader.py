@@ -98,7 +98,7 @@ class LogReader:
     def _read_line(self, line: Line, is_wrapped: bool) -> Reading:
         text = line.text.strip()
         if text[:8].lower() == b"#fields:":
-            self._w3c = W3cFields(text[8:])
+            self._w3c = W3cFields(to_text(text[8:]).lower().split())
             return SKIP
         if _EMPTY.fullmatch(text):
             return SKIP

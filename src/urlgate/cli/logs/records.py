@@ -3,12 +3,13 @@
 import re
 
 from ..._syntax.target import join_target
-from ..._text.percent import ESCAPE, STRAY_PERCENT, quote_path, readable
+from ..._text.percent import ESCAPE, STRAY_PERCENT, quote_path, readable, to_wire
 from . import blind_spots, fields
 from .entry import SKIP, Entry, Reading, entry_from_link, method_from, scheme_from, status_from
 from .fields import Fields
 from .lists import read_request_line
 from .unescape import has_query
+from .w3c import W3cFields
 
 # An app's own records have these. Their `path` or `url` is seldom a request's.
 _APP_LOG = ("level", "levelname", "severity", "logger", "event", *fields.MESSAGE)
@@ -55,6 +56,8 @@ class RecordReader:
         return self._seen_as_sent >= max(self._seen_decoded, 1)
 
     def read(self, record: Fields, *, is_row: bool = False) -> Reading:
+        if fields.W3C_PATH in record:
+            return _from_w3c(record)
         if not is_request(record):
             return None
         logger = record.text("logger") or b""
@@ -75,10 +78,11 @@ class RecordReader:
         )
 
     def _target(self, record: Fields, is_row: bool) -> Entry | None:
-        if target := record.text(*fields.TARGET):
-            return Entry(target)
+        # Traefik comes first, since it logs a client's header "Uri" as request_Uri.
         if "RequestPath" in record.record and (target := record.text("requestpath")):
             return Entry(target, blind_spots=(blind_spots.TRAEFIK,))
+        if target := record.text(*fields.TARGET):
+            return Entry(target)
         if entry := read_request_line(record.text(*fields.REQUEST_LINE) or b""):
             return entry
         for name in (*fields.LINK, *fields.REQUEST_LINE, *fields.PATH):
@@ -109,6 +113,12 @@ class RecordReader:
         elif b"?" in path or ESCAPE.search(path):
             self._seen_as_sent += 1
         return self.paths_are_as_sent
+
+
+def _from_w3c(record: Fields) -> Entry | None:
+    """CloudFront's JSON, and exports of a W3C log, keep its names and its escaping."""
+    values = {key.lower(): to_wire(str(value)) for key, value in record.record.items() if value}
+    return W3cFields([key.lower() for key in record.record]).entry_of(values)
 
 
 def _with_query(entry: Entry, record: Fields) -> Entry:

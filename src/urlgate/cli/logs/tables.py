@@ -89,11 +89,11 @@ def table_like(lines: Sequence[bytes]) -> tuple[Table, bool] | None:
 
 def _is_no_list(rows: list[list[str]], separator: str) -> bool:
     """`/crop/0,200,300/a.jpg` is a URL, and `/a,200,Title` is a row."""
-    return (
-        separator == "\t"
-        or any(row[-1][:1].isupper() or " " in row[-1] for row in rows)
-        or (len(rows) > 2 and all(len(row) == 2 for row in rows))
-    )
+    cells = [cell for row in rows for cell in row if not _is_link(cell)]
+    if separator == "\t" or any(" " in cell or cell.startswith("text/") for cell in cells):
+        return True
+    has_words = any(cell[:1].isupper() for cell in cells)
+    return (has_words or len(rows) > 2) and not any("/" in cell for cell in cells)
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -12,8 +12,8 @@ _undo_cloudfront = unescaper(b"%<>\"{}|\\^~[]`'")
 
 
 class W3cFields:
-    def __init__(self, names: bytes) -> None:
-        self._names = names.lower().decode("latin-1").split()
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
         self._is_cloudfront = any(name.startswith("x-edge-") for name in self._names)
         self._blind_spots: tuple[str, ...] = ()
         if "cs-uri-stem" in self._names:
@@ -26,7 +26,10 @@ class W3cFields:
         values = line.split(b"\t") if b"\t" in line else line.split()
         if len(values) != len(self._names):
             return None
-        fields = {name: v for name, v in zip(self._names, values, strict=True) if v != b"-"}
+        return self.entry_of(dict(zip(self._names, values, strict=True)))
+
+    def entry_of(self, values: dict[str, bytes]) -> Entry | None:
+        fields = {name: value for name, value in values.items() if value != b"-"}
         target = self._target(fields)
         if target is None:
             return None
