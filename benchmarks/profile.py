@@ -1,61 +1,53 @@
 """Where the time goes. Each row runs the steps up to its own, and shows what that step added."""
 
-from starlette.middleware.trustedhost import TrustedHostMiddleware
-
 from urlgate import Policy
-from urlgate._judge.check import judge
-from urlgate._serving.request import judge_arrival
-from urlgate._serving.scope import read_scope
+from urlgate._serving.reconcile import judge_request
+from urlgate.adapter import Pipeline, read_scope, scope_header_names
 from urlgate.policy import rulebook_of
 
 from . import traffic
-from .middleware import guarded, seconds_each
+from .middleware import HOST_CHECK, guarded, seconds_each
 from .requests import HOST, hello
 from .timing import print_table
 
-BOOK = rulebook_of(Policy(allowed_hosts=[HOST]))
+POLICY = Policy(allowed_hosts=[HOST])
+BOOK = rulebook_of(POLICY)
+PIPELINE = Pipeline(POLICY, header_names=scope_header_names)
 
 
-def _nothing(scope, host):
-    pass
+async def _reading(scope, receive, send):
+    read_scope(scope)
+    await hello(scope, receive, send)
 
 
-def _fast_path(scope, host):
-    return BOOK.fast.admit(host, scope["raw_path"], scope["query_string"]) == scope["path"]
+async def _screening(scope, receive, send):
+    request = read_scope(scope)
+    BOOK.screen(request.raw_path, request.query)
+    await hello(scope, receive, send)
 
 
-def _rules(scope, host):
-    if not _fast_path(scope, host):
-        target = scope["raw_path"] + (scope["query_string"] and b"?" + scope["query_string"])
-        judge(BOOK, target, host, "http", hasty=True)
+async def _judging(scope, receive, send):
+    request = read_scope(scope)
+    screening = BOOK.screen(request.raw_path, request.query)
+    if screening[1] or screening[2]:
+        judge_request(BOOK, request, lambda: scope_header_names(scope), True, screening)
+    await hello(scope, receive, send)
 
 
-def _lining_up(scope, host):
-    if not _fast_path(scope, host):
-        judge_arrival(BOOK, read_scope(scope, host))
-
-
-def _as_middleware(step):
-    async def middleware(scope, receive, send):
-        host = None
-        for name, value in scope["headers"]:
-            if name == b"host":
-                host = value
-        step(scope, host)
-        await hello(scope, receive, send)
-
-    return middleware
+async def _deciding(scope, receive, send):
+    PIPELINE.decide(read_scope(scope), scope)
+    await hello(scope, receive, send)
 
 
 def run():
     steps = {
-        "a middleware that finds Host among ten headers": _as_middleware(_nothing),
-        "the fast path": _as_middleware(_fast_path),
-        "the rules": _as_middleware(_rules),
-        "comparing the raw target with the server's path": _as_middleware(_lining_up),
-        "keeping the verdict, logging, rewriting or answering": guarded(),
+        "being a middleware, and reading the request": _reading,
+        "the screen": _screening,
+        "the rules that the screen names": _judging,
+        "comparing the raw target with the server's path, logging, deciding": _deciding,
+        "writing back, or answering": guarded(),
     }
-    apps = {"bare": hello, "host": TrustedHostMiddleware(hello, [HOST]), **steps}
+    apps = {"bare": hello, "host": HOST_CHECK, **steps}
     kinds = {
         "canonical": traffic.canonical,
         "rewritten": traffic.rewritten,
@@ -63,7 +55,7 @@ def run():
     }
     rows = [[step] for step in steps]
     for targets in kinds.values():
-        times = seconds_each(apps, targets())
+        times = seconds_each(apps, targets(), rounds=5)
         unit, before = times["host"] - times["bare"], times["bare"]
         for row in rows:
             row.append(f"{(times[row[0]] - before) / unit:.2f}")

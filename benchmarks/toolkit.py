@@ -8,7 +8,7 @@ import yarl
 from url_normalize import url_normalize
 
 from urlgate import normalize_url
-from urlgate._rules.host import read_bounded
+from urlgate._rules.host import read_unusual
 from urlgate.policy import default_rulebook
 
 from . import traffic
@@ -29,7 +29,7 @@ def run():
     def prepare(normalize, batch):
         if normalize is normalize_url and batch == 0:
             # Each round starts with no host remembered.
-            read_bounded.cache_clear()
+            read_unusual.cache_clear()
             default_rulebook.cache_clear()
             default_rulebook()
 

@@ -9,7 +9,7 @@ from django.utils.module_loading import import_string
 
 from urlgate import PolicyError, RejectedError, domain_to_ascii
 
-from .conf import load_gate
+from .conf import load_pipeline
 from .middleware import UrlGateMiddleware
 
 # Django asks for these to come first, and neither serves anything by the request's path.
@@ -22,7 +22,7 @@ _MAY_COME_FIRST = (
 @checks.register(checks.Tags.security)
 def check_setting(**kwargs: Any) -> list[checks.CheckMessage]:
     try:
-        load_gate()
+        load_pipeline()
     except PolicyError as error:
         return [checks.Error(str(error), id="urlgate.E001")]
     return []

@@ -5,32 +5,27 @@ UTF-8 get mixed up. The page cache's key, APPEND_SLASH and the login redirect ar
 """
 
 import re
+from urllib.parse import unquote_to_bytes
 
 from django.http import HttpRequest
 from django.utils.encoding import iri_to_uri, repercent_broken_unicode
 
-from urlgate._judge.record import Judgement
-from urlgate._serving.prefix import respell
-from urlgate._syntax.target import join_target
-from urlgate._text.percent import decode, to_text, to_wire
-from urlgate._text.unicode import BAD_UTF8
+from urlgate.adapter import respell
 
 # What a cache key tells apart and Django does not: "/" from %2F, "+" from %2B, ";" from %3B.
 _LOST = re.compile(rb"%2[BbFf]|;")
 
 
-def keep_escapes(request: HttpRequest, judgement: Judgement) -> None:
-    if not judgement.rules.enforce:
-        return
-    if not (_LOST.search(judgement.path) or BAD_UTF8.search(to_text(decode(judgement.path)))):
+def keep_escapes(request: HttpRequest, judged: bytes) -> None:
+    if not _LOST.search(judged) and _decode_as_django(judged) == unquote_to_bytes(judged):
         return
 
     def spell(path: str, force_append_slash: bool) -> str:
-        raw = respell(to_wire(path), judgement.path, _decode_as_django)
+        spelled = respell(path.encode("utf-8", "surrogatepass"), judged, _decode_as_django).decode()
         if force_append_slash and not path.endswith("/"):
-            raw += b"/"
+            spelled += "/"
         query = iri_to_uri(request.META.get("QUERY_STRING", ""))
-        return join_target(raw, query.encode()).decode()
+        return f"{spelled}?{query}" if query else spelled
 
     def get_full_path(force_append_slash: bool = False) -> str:
         return spell(request.path, force_append_slash)
@@ -42,4 +37,4 @@ def keep_escapes(request: HttpRequest, judgement: Judgement) -> None:
 
 
 def _decode_as_django(raw: bytes) -> bytes:
-    return repercent_broken_unicode(decode(raw))
+    return repercent_broken_unicode(unquote_to_bytes(raw))

@@ -1,6 +1,6 @@
-"""Reads a Django request, which is already built, and writes a rewrite into every view of it."""
+"""Reads a Django request, which is already built, and writes a decision into every view of it."""
 
-from functools import partial
+from collections.abc import MutableMapping
 from typing import Any
 
 from django.conf import settings
@@ -9,14 +9,12 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 from django.utils.encoding import repercent_broken_unicode
 
-from urlgate._serving import environ, scope
-from urlgate._serving.environ import Environ, wire
-from urlgate._serving.pipeline import Gate
-from urlgate._serving.request import Arrival, Rewrite
-from urlgate._text.percent import readable, to_wire
+from urlgate import adapter
 
-FORWARDED_HOST = "HTTP_X_FORWARDED_HOST"
+from .clients import allow_for_test_clients
+from .full_path import keep_escapes
 
+_FORWARDED_HOST = "HTTP_X_FORWARDED_HOST"
 _PATH_BYTES = "urlgate.path_info"
 
 
@@ -24,56 +22,77 @@ _PATH_BYTES = "urlgate.path_info"
 def keep_path_bytes(environ: dict[str, Any] | None = None, **kwargs: Any) -> None:
     """Django is about to turn a byte that is not UTF-8 into text such as "%FF"."""
     if environ and not environ.get("PATH_INFO", "").isascii():
-        environ[_PATH_BYTES] = wire(environ["PATH_INFO"])
+        environ[_PATH_BYTES] = adapter.read_environ(environ).path
 
 
-def store_of(request: HttpRequest) -> scope.Scope:
+def store_of(request: HttpRequest) -> MutableMapping[str, Any]:
     """Where the verdict is kept: where `urlgate.asgi` or `urlgate.wsgi` would keep it."""
     return getattr(request, "scope", None) or request.META
 
 
-def host_key(meta: Environ) -> str:
+def header_names(store: MutableMapping[str, Any]) -> list[str]:
+    is_scope = "headers" in store
+    return adapter.scope_header_names(store) if is_scope else adapter.environ_header_names(store)
+
+
+def _host_key(meta: dict[str, Any]) -> str:
     """The key in META of the header that Django takes for the host."""
-    is_trusted = FORWARDED_HOST in meta and settings.USE_X_FORWARDED_HOST
-    return FORWARDED_HOST if is_trusted else "HTTP_HOST"
+    is_trusted = _FORWARDED_HOST in meta and settings.USE_X_FORWARDED_HOST
+    return _FORWARDED_HOST if is_trusted else "HTTP_HOST"
 
 
-def admits_asgi_request(gate: Gate, request: HttpRequest, host: str) -> bool:
-    """The fast path, as `admits_environ` is for a WSGI request."""
-    meta, asgi = request.META, store_of(request)
-    raw_path = asgi.get("raw_path")
-    if not raw_path:
-        return False
-    prefix, query = meta["SCRIPT_NAME"], to_wire(meta["QUERY_STRING"])
-    return gate.admits(asgi, wire(host), prefix, request.path_info, raw_path, query)
+def read_request(request: HttpRequest) -> adapter.Request:
+    meta, scope = request.META, getattr(request, "scope", None)
+    read = adapter.read_environ(meta, _host_key(meta))
+    # Unlike a server, Django holds these as real text.
+    read.prefix, read.path = _utf8(meta.get("SCRIPT_NAME", "")), _utf8(request.path_info)
+    read.method, read.scheme = request.method or "GET", request.scheme or "http"
+    if scope is not None:
+        read.query = _utf8(meta["QUERY_STRING"])
+        read.raw_path = adapter.read_scope(scope).raw_path
+    elif (kept := meta.get(_PATH_BYTES)) and repercent_broken_unicode(kept) == read.path:
+        read.path = kept
+    allow_for_test_clients(read, request)
+    return read
 
 
-def read_request(request: HttpRequest) -> Arrival:
-    meta, asgi = request.META, getattr(request, "scope", None)
-    host, path = wire(meta.get(host_key(meta), "")), to_wire(request.path_info)
-    if asgi is None:
-        query, raw = environ.query_and_raw_target(meta)
-        if (kept := meta.get(_PATH_BYTES)) and repercent_broken_unicode(kept) == path:
-            path = kept
-        if not host and type(meta.get("wsgi.input")).__name__ == "FakePayload":
-            # The test client sends no Host, and names its server instead.
-            host = wire(meta["SERVER_NAME"])
-    else:
-        query = to_wire(meta["QUERY_STRING"])
-        raw = scope.raw_target(asgi, query)
-        if isinstance(asgi.get("query_string"), str):
-            # Only AsyncClient gives text. Its path is mojibake, and a test's Host follows its own.
-            host, path = host.removeprefix(b"testserver,"), wire(request.path_info)
-    prefix, names = to_wire(meta.get("SCRIPT_NAME", "")), partial(environ.header_names, meta)
-    return Arrival(request.scheme or "http", host, prefix, path, query, raw, names)
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
-def write_request(request: HttpRequest, arrival: Arrival, rewrite: Rewrite) -> None:
-    meta, asgi = request.META, getattr(request, "scope", None)
-    as_text = readable if asgi else _repercented
-    old_prefix, old_path = meta.get("SCRIPT_NAME", ""), request.path_info
-    prefix = old_prefix if rewrite.prefix is None else as_text(rewrite.prefix)
-    path = old_path if rewrite.path == arrival.path else as_text(rewrite.path) or "/"
+def write_request(request: HttpRequest, read: adapter.Request, decision: adapter.Decision) -> None:
+    meta, scope = request.META, getattr(request, "scope", None)
+    old_prefix, old_scope_path = meta.get("SCRIPT_NAME", ""), scope["path"] if scope else ""
+    key = _host_key(meta)
+    adapter.write_environ(meta, read, decision, key)
+    if scope:
+        header = b"host" if key == "HTTP_HOST" else b"x-forwarded-host"
+        adapter.write_scope(scope, read, decision, header)
+    if decision.rewrite:
+        _write_paths(request, read, decision.rewrite, old_prefix, old_scope_path)
+        if decision.rewrite.query != read.query:
+            request.__dict__.pop("GET", None)
+    if decision.host:
+        for cached in ("headers", "_current_scheme_host"):
+            request.__dict__.pop(cached, None)
+    if decision.judged_path:
+        keep_escapes(request, decision.judged_path)
+
+
+def _write_paths(
+    request: HttpRequest,
+    read: adapter.Request,
+    rewrite: adapter.Rewrite,
+    old_prefix: str,
+    old_scope_path: str,
+) -> None:
+    scope, old_path = getattr(request, "scope", None), request.path_info
+
+    def as_text(decoded: bytes) -> str:
+        return (decoded if scope else repercent_broken_unicode(decoded)).decode(errors="replace")
+
+    prefix = old_prefix if rewrite.prefix == read.prefix else as_text(rewrite.prefix)
+    path = old_path if rewrite.path == read.path else as_text(rewrite.path) or "/"
 
     def respelled(full_path: str) -> str:
         # Whether it starts with the prefix depends on the server, and on Django's version.
@@ -83,26 +102,6 @@ def write_request(request: HttpRequest, arrival: Arrival, rewrite: Rewrite) -> N
         return lead.replace(old_prefix.rstrip("/"), prefix.rstrip("/"), 1) + path
 
     request.path, request.path_info = respelled(request.path), path
-    environ.write_target(meta, rewrite)
-    meta["SCRIPT_NAME"], meta["PATH_INFO"] = prefix, path
-    if asgi:
-        full_path = respelled(asgi["path"])
-        scope.write_target(asgi, rewrite)
-        asgi["path"] = full_path
-    if rewrite.query != arrival.query:
-        request.__dict__.pop("GET", None)
-    if rewrite.host is not None:
-        _write_host(request, arrival.host, rewrite.host)
-
-
-def _write_host(request: HttpRequest, old: bytes, new: bytes) -> None:
-    key = host_key(request.META)
-    environ.write_host(request.META, key, old, new)
-    if asgi := getattr(request, "scope", None):
-        scope.write_host(asgi, b"host" if key == "HTTP_HOST" else b"x-forwarded-host", old, new)
-    for cached in ("headers", "_current_scheme_host"):
-        request.__dict__.pop(cached, None)
-
-
-def _repercented(decoded: bytes) -> str:
-    return repercent_broken_unicode(decoded).decode()
+    request.META["SCRIPT_NAME"], request.META["PATH_INFO"] = prefix, path
+    if scope:
+        scope["path"] = respelled(old_scope_path)

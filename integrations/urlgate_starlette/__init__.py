@@ -1,6 +1,6 @@
 """urlgate for Starlette and FastAPI."""
 
-from urlgate._serving.extras import require
+from urlgate.adapter import require
 
 require("starlette")
 

@@ -1,16 +1,11 @@
 """The ASGI middleware, with Starlette's requests for its hooks."""
 
-from functools import partial
-
 from starlette.requests import HTTPConnection, Request
 from starlette.types import Scope
 
-from urlgate import Verdict, asgi
-from urlgate._judge.record import Judgement
-from urlgate._serving.prefix import respell
-from urlgate._serving.response_headers import Amendment, has_fragile_escapes, mend_slash_redirect
-from urlgate._text.percent import to_wire
-from urlgate._text.unicode import nfc_if_safe
+from urlgate import Verdict, adapter, asgi
+
+_SLASH_REDIRECT = 307
 
 
 def get_verdict(request: HTTPConnection) -> Verdict:
@@ -28,22 +23,13 @@ class UrlGateMiddleware(asgi.UrlGateMiddleware):
     async. `on_reject` may return a `Response`.
     """
 
-    def _request(self, scope: Scope) -> HTTPConnection:
+    def request_for_hooks(self, scope: Scope) -> HTTPConnection:
         # With no `receive`, a hook cannot use up the app's body.
         return Request(scope) if scope["type"] == "http" else HTTPConnection(scope)
 
-    def _rewritten(self, scope: Scope, judgement: Judgement) -> None:
-        # On a Mount or a Route, a router has taken parameters from the path already.
-        if scope.get("path_params") and judgement.fired.get("non-nfc") == "fix":
-            scope["path_params"] = {
-                name: nfc_if_safe(value) if isinstance(value, str) else value
-                for name, value in scope["path_params"].items()
-            }
-
-    def _amendments(self, scope: Scope, judgement: Judgement) -> list[Amendment]:
-        amendments = super()._amendments(scope, judgement)
-        if has_fragile_escapes(judgement):
-            # Starlette redirects within `path`, which may lack the prefix.
-            raw_path = respell(to_wire(scope["path"]), judgement.path)
-            amendments.append(partial(mend_slash_redirect, 307, judgement, raw_path))
-        return amendments
+    def adjusted(
+        self, decision: adapter.Decision, request: adapter.Request, scope: Scope
+    ) -> adapter.Decision:
+        # Starlette redirects within `path`, which may lack the prefix.
+        path = scope["path"].encode("utf-8", "surrogatepass")
+        return adapter.mending_slash_redirects(decision, request, _SLASH_REDIRECT, path)

@@ -1,6 +1,6 @@
 """urlgate for Werkzeug and Flask."""
 
-from urlgate._serving.extras import require
+from urlgate.adapter import require
 
 require("werkzeug")
 

@@ -1,14 +1,14 @@
 """The Flask extension."""
 
 import warnings
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any
 
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.wrappers import Request
 
 from urlgate import PolicyError, Verdict
-from urlgate._serving.pipeline import Hook
-from urlgate._serving.settings import read_setting
+from urlgate.adapter import Hook, read_setting
 
 from .middleware import UrlGateMiddleware
 
@@ -48,7 +48,7 @@ def _as_observer(app: "Flask", hook: Hook) -> Hook:
 
     def call(request: Request, verdict: Verdict) -> None:
         with app.app_context():
-            app.ensure_sync(hook)(request, verdict)
+            _awaited(app, hook(request, verdict))
 
     return call
 
@@ -58,10 +58,17 @@ def _as_view(app: "Flask", hook: Hook) -> Hook:
 
     def call(request: Request, verdict: Verdict) -> Any:
         with app.request_context(request.environ) as context:
-            result = app.ensure_sync(hook)(context.request, verdict)
+            result = _awaited(app, hook(context.request, verdict))
             return None if result is None else app.make_response(result)
 
     return call
+
+
+def _awaited(app: "Flask", result: Any) -> Any:
+    async def finish() -> Any:
+        return await result
+
+    return app.ensure_sync(finish)() if isinstance(result, Awaitable) else result
 
 
 def _holds_proxy_fix(app: object) -> bool:

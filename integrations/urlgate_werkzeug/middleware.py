@@ -1,13 +1,12 @@
 """The WSGI middleware, with Werkzeug's requests for its hooks."""
 
-from functools import partial
+from wsgiref.types import WSGIEnvironment
 
 from werkzeug.wrappers import Request
 
-from urlgate import Verdict, wsgi
-from urlgate._judge.record import Judgement
-from urlgate._serving.environ import Environ
-from urlgate._serving.response_headers import Amendment, has_fragile_escapes, mend_slash_redirect
+from urlgate import Verdict, adapter, wsgi
+
+_SLASH_REDIRECT = 308
 
 
 def get_verdict(request: Request) -> Verdict:
@@ -21,12 +20,11 @@ class UrlGateMiddleware(wsgi.UrlGateMiddleware):
     Both hooks take a `Request` and the verdict. `on_reject` may return a `Response`.
     """
 
-    def _request(self, environ: Environ) -> Request:
+    def request_for_hooks(self, environ: WSGIEnvironment) -> Request:
         # Shallow, so that a hook cannot use up the app's body.
         return Request(environ, populate_request=False, shallow=True)
 
-    def _amendments(self, judgement: Judgement) -> list[Amendment]:
-        amendments = super()._amendments(judgement)
-        if has_fragile_escapes(judgement):
-            amendments.append(partial(mend_slash_redirect, 308, judgement, judgement.path))
-        return amendments
+    def adjusted(
+        self, decision: adapter.Decision, request: adapter.Request, environ: WSGIEnvironment
+    ) -> adapter.Decision:
+        return adapter.mending_slash_redirects(decision, request, _SLASH_REDIRECT)

@@ -1,26 +1,35 @@
 """urlgate for any WSGI application."""
 
-from collections.abc import Callable, Iterable
-from inspect import iscoroutinefunction
+from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication
 
-from ._judge.record import Judgement
-from ._serving.environ import Environ, admits_environ, read_environ, wire, write_host, write_target
-from ._serving.pipeline import Gate, Hook, stored_verdict
-from ._serving.response_headers import Amendment
-from ._serving.responses import REASONS, Headers, protected, response_to
-from ._text.percent import readable
-from .errors import PolicyError
+from ._serving.decision import Amendment
+from ._serving.hooks import Hooks
+from ._serving.responses import Headers, protected
+from .adapter import (
+    PASS,
+    Decision,
+    Hook,
+    Pipeline,
+    Request,
+    Response,
+    environ_header_names,
+    read_environ,
+    write_environ,
+)
+from .adapter import get_verdict as _stored_verdict
 from .policy import Policy
 from .verdict import Verdict
 
 __all__ = ["UrlGateMiddleware", "get_verdict"]
 
+Environ = dict[str, Any]
+
 
 def get_verdict(request: Environ) -> Verdict:
     """The verdict on this environ. Raises `RuntimeError` if the middleware did not run."""
-    return stored_verdict(request, request.get("wsgi.url_scheme", "http"))
+    return _stored_verdict(request)
 
 
 class UrlGateMiddleware:
@@ -35,80 +44,85 @@ class UrlGateMiddleware:
         app: WSGIApplication,
         policy: Policy | None = None,
         *,
-        on_verdict: Hook | None = None,
+        on_verdict: Hooks = None,
         on_reject: Hook | None = None,
     ) -> None:
-        if iscoroutinefunction(on_verdict) or iscoroutinefunction(on_reject):
-            raise PolicyError("a hook cannot be async under WSGI")
         self.app = app
-        self._gate = Gate(policy, on_verdict, on_reject)
+        self._pipeline = Pipeline(
+            policy,
+            header_names=environ_header_names,
+            on_verdict=on_verdict,
+            on_reject=on_reject,
+            can_await=False,
+        )
 
     def __call__(self, environ: Environ, start_response: StartResponse) -> Iterable[bytes]:
-        gate, path = self._gate, environ.get("PATH_INFO", "")
-        text = path if path.isascii() else readable(wire(path))
-        if admits_environ(gate, environ, environ.get("HTTP_HOST", ""), text):
+        request = read_environ(environ)
+        decision = self._pipeline.decide(request, environ)
+        if decision is PASS:
             return self.app(environ, start_response)
 
-        arrival = read_environ(environ)
-        judgement, rewrite = gate.decide(environ, arrival, environ.get("REQUEST_METHOD", "GET"))
-        if rewrite:
-            write_target(environ, rewrite)
-            if rewrite.host:
-                write_host(environ, "HTTP_HOST", arrival.host, rewrite.host)
-        if gate.on_verdict and judgement.fired:
-            gate.call("on_verdict", gate.on_verdict, self._request(environ), judgement.verdict())
-        if judgement.status:
-            return self._answer(environ, start_response, judgement)
-        for amend in self._amendments(judgement):
-            start_response = _amending(start_response, amend)
+        write_environ(environ, request, decision)
+        for hook in decision.on_verdict:
+            with self._pipeline.running("on_verdict"):
+                self._call(hook, environ, decision)
+        if decision.answer:
+            status, headers, body = self._answer(decision.answer, environ, decision)
+            start_response(status, headers)
+            return [] if request.method == "HEAD" else [body]
+        if amendments := self.adjusted(decision, request, environ).amendments:
+            start_response = _amending(start_response, amendments)
         return self.app(environ, start_response)
 
-    def _request(self, environ: Environ) -> Any:
-        """What the hooks get as the request."""
+    def request_for_hooks(self, environ: Environ) -> Any:
+        """For a subclass: what the hooks get as the request."""
         return environ
 
-    def _amendments(self, judgement: Judgement) -> list[Amendment]:
-        amend = self._gate.no_vary_search(judgement)
-        return [amend] if amend else []
+    def adjusted(self, decision: Decision, request: Request, environ: Environ) -> Decision:
+        """For a subclass: a last word on a decision, other than `PASS`, that lets a request in."""
+        return decision
 
     def _answer(
-        self, environ: Environ, start_response: StartResponse, judgement: Judgement
-    ) -> Iterable[bytes]:
-        answer = None
-        if judgement.outcome == "reject" and (hook := self._gate.on_reject):
-            answer = self._gate.call("on_reject", self._custom_refusal, hook, environ, judgement)
-        if not answer:
-            code, headers, body = response_to(judgement)
-            answer = f"{code} {REASONS[code]}", list(headers), body
-        start_response(answer[0], answer[1])
-        return [] if environ.get("REQUEST_METHOD") == "HEAD" else [answer[2]]
+        self, default: Response, environ: Environ, decision: Decision
+    ) -> tuple[str, Headers, bytes]:
+        if decision.on_reject:
+            with self._pipeline.running("on_reject"):
+                if (app := self._call(decision.on_reject, environ, decision)) is not None:
+                    return _collected(app, environ)
+        return default.status_line, [*default.headers], default.body
 
-    def _custom_refusal(
-        self, hook: Hook, environ: Environ, judgement: Judgement
-    ) -> tuple[str, Headers, bytes] | None:
-        """Collect the hook's whole response first, so that the default can follow a failure."""
-        app = hook(self._request(environ), judgement.verdict())
-        if app is None:
-            return None
-        starts: list[tuple[str, Headers]] = []
-        chunks: list[bytes] = []
-
-        def collect(status: str, headers: Headers, *exc_info: object) -> Callable[[bytes], None]:
-            starts.append((status, headers))
-            return chunks.append
-
-        body = app(environ, collect)
-        try:
-            chunks.extend(body)
-        finally:
-            if hasattr(body, "close"):
-                body.close()
-        status, headers = starts[-1]
-        return status, protected(headers), b"".join(chunks)
+    def _call(self, hook: Hook, environ: Environ, decision: Decision) -> Any:
+        assert decision.verdict is not None, "a decision with a hook has its verdict"
+        result = hook(self.request_for_hooks(environ), decision.verdict)
+        if isinstance(result, Coroutine):
+            result.close()
+            raise TypeError("a hook cannot be async under WSGI")
+        return result
 
 
-def _amending(start_response: StartResponse, amend: Amendment) -> StartResponse:
+def _collected(app: WSGIApplication, environ: Environ) -> tuple[str, Headers, bytes]:
+    """The whole of a hook's response, so that the default can follow a failure."""
+    starts: list[tuple[str, Headers]] = []
+    chunks: list[bytes] = []
+
+    def collect(status: str, headers: Headers, *exc_info: object) -> Callable[[bytes], None]:
+        starts.append((status, headers))
+        return chunks.append
+
+    body = app(environ, collect)
+    try:
+        chunks.extend(body)
+    finally:
+        if hasattr(body, "close"):
+            body.close()
+    status, headers = starts[-1]
+    return status, protected(headers), b"".join(chunks)
+
+
+def _amending(start_response: StartResponse, amendments: Iterable[Amendment]) -> StartResponse:
     def amending_start(status: str, headers: Headers, exc_info: Any = None) -> Any:
-        return start_response(status, amend(int(status[:3]), headers), exc_info)
+        for amend in amendments:
+            headers = amend(int(status[:3]), headers)
+        return start_response(status, headers, exc_info)
 
     return amending_start

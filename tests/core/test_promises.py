@@ -18,9 +18,9 @@ from tests.support.strategies import (
     wild_targets,
 )
 from urlgate import Policy, check
+from urlgate._config.screen import Screen
 from urlgate._rules.table import RULES
 from urlgate._text.percent import decode
-from urlgate.policy import rulebook_of
 
 STRUCTURAL = {"traversal", "empty-segment", "dot-segment", "dropped-param", "query-order"}
 
@@ -167,16 +167,7 @@ plainish = st.lists(
 
 
 @given(targets | st.builds(lambda p, q: f"/{p}?{q}".encode(), plainish, plainish), hosts, enforcing)
-def test_the_fast_path_and_the_full_path_agree(target, host, policy):
-    path, _, query = target.partition(b"?")
-    admitted = rulebook_of(policy).fast.admit(host, path, query)
-    quick = check(target, host, policy=policy)
-    with (
-        mock.patch("urlgate._judge.check.harmless_path", return_value=None),
-        mock.patch("urlgate._judge.stages.is_plain_query", return_value=False),
-        mock.patch.object(rulebook_of(policy).fast, "hosts", set()),
-    ):
-        full = check(target, host, policy=policy)
-    assert quick == full
-    if admitted is not None and not target.endswith(b"?"):
-        assert (full.outcome, full.findings, full.path) == ("pass", (), admitted)
+def test_the_screen_hides_no_finding(target, host, policy):
+    screened = check(target, host, policy=policy)
+    with mock.patch.object(Screen, "suspects", lambda self, raw: self.everyone):
+        assert check(target, host, policy=policy) == screened

@@ -83,6 +83,5 @@ def test_report_only_keys_never_collide():
 
 @pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_each_rule_fires_on_its_own_example(rule):
-    hosts = ["shop.test"] if rule.code == "host-not-allowed" else None
-    policy = Policy(preset="cache", rules={rule.code: "reject"}, allowed_hosts=hosts)
+    policy = Policy(rules={rule.code: "reject"}, **rule.example_keys)
     assert check(rule.example, policy=policy).rule == rule.code

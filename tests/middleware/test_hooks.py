@@ -88,8 +88,13 @@ def test_a_hook_may_be_async(send, framework):
         seen.append(verdict.rule)
         return RESPONSES[framework]()
 
-    assert send("/a%00", on_verdict=hook, on_reject=hook).status == 404
-    assert seen == ["control-character"] * 2
+    class Hook:
+        async def __call__(self, request, verdict):
+            return await hook(request, verdict)
+
+    for each in hook, Hook():
+        assert send("/a%00", on_verdict=each, on_reject=each).status == 404
+    assert seen == ["control-character"] * 4
 
 
 @pytest.mark.parametrize("hook", [lambda request, verdict: 1 / 0, lambda request, verdict: 7])

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import logging
+from functools import partial
 from unittest import mock
 from wsgiref.validate import validator
 
@@ -13,7 +14,8 @@ from hypothesis import strategies as st
 
 from tests.support.strategies import enforcing, fragments, hosts, report_only, wild_targets
 from urlgate import Policy, PolicyError, asgi, check, wsgi
-from urlgate._syntax.target import split_origin
+from urlgate._rules.host import spell_as_received
+from urlgate._syntax.target import join_target, split_origin
 from urlgate._text.percent import decode, readable
 
 
@@ -68,9 +70,20 @@ def test_both_adapters_do_what_check_says(target, host, policy):
     for call, module in (call_asgi, asgi), (call_wsgi, wsgi):
         status, request = call(target, policy, host)
         assert (status, module.get_verdict(request)) == (expected.status or 200, expected)
-    if expected.outcome == "rewrite":
-        assert request["RAW_URI"] == expected.target
-        assert readable(request["PATH_INFO"].encode("latin-1")) == expected.path
+        if expected.outcome == "rewrite":
+            query = expected.target.partition("?")[2]
+            assert handed_on(request) == (expected.host, expected.target, expected.path, query)
+
+
+def handed_on(request):
+    """The host, raw target, path and query in a scope or an environ."""
+    if "RAW_URI" in request:
+        path = readable(request["PATH_INFO"].encode("latin-1"))
+        host = spell_as_received(request["HTTP_HOST"].encode("latin-1")).decode()
+        return host, request["RAW_URI"], path, request["QUERY_STRING"]
+    host, query = spell_as_received(dict(request["headers"])[b"host"]), request["query_string"]
+    target = join_target(request["raw_path"], query)
+    return host.decode(), target.decode(), request["path"], query.decode()
 
 
 @given(wild_targets, fragments, fragments, st.booleans(), enforcing | report_only)
@@ -209,3 +222,15 @@ def test_the_log_keeps_to_its_rate_and_counts_the_rest(caplog):
         call_asgi(b"/%00", middleware=middleware)
     assert caplog.messages[11] == "suppressed 15 more for traversal"
     assert len(caplog.messages) == 13
+
+
+class AsyncHook:
+    async def __call__(self, request, verdict):
+        pass
+
+
+@pytest.mark.parametrize("hook", [AsyncHook(), AsyncHook().__call__, partial(AsyncHook())])
+@pytest.mark.parametrize("name", ["on_verdict", "on_reject"])
+def test_wsgi_takes_no_async_hook(name, hook):
+    with pytest.raises(PolicyError, match="cannot be async"):
+        wsgi.UrlGateMiddleware(wsgi_app, **{name: hook})

@@ -1,14 +1,21 @@
 """The rules in force on one route, worked out once so that a request only runs them."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from operator import attrgetter
+from typing import Any, Self
 
-from .._rules.host import AllowedHosts
-from .._rules.query import NameTest
-from .._rules.table import RULES, Check, Find
+from .._rules.needs import Needs, all_but, escaped
+from .._rules.patterns import Patterns
+from .._rules.query import layers_of
+from .._rules.table import RULES, Check, Rule
+from .._syntax.decodes import Layers
+from .._text.percent import ASCII, FRAGILE
+from .._text.unicode import NOT_UTF8
 from ..verdict import Action
+from .hosts import HostRules
+from .steps import FIXING, Steps
 
 TRACKING_PARAMS = (
     "utm_*",
@@ -24,31 +31,12 @@ TRACKING_PARAMS = (
     "mc_eid",
 )
 
-FIXING = ("fix", "redirect")
+Settings = Mapping[str, Any]
 
-# The spellings for cache keys, which even a plain query can break.
-_OPTIONAL_SPELLINGS = ("reserved-escape", "dropped-param", "query-order")
-
-
-class Hazard(NamedTuple):
-    code: str
-    action: Action
-    find: Find
-
-
-class Fix(NamedTuple):
-    code: str
-    action: Action
-    apply: Callable[[bytes], bytes]
-    redirects_if: Callable[[bytes, bytes], bool] | None
-
-
-class Steps(NamedTuple):
-    """One component's work. `repairs` fix its hazards, and `spellings` fire by changing it."""
-
-    hazards: tuple[Hazard, ...]
-    repairs: tuple[Fix, ...]
-    spellings: tuple[Fix, ...]
+# Whatever the rules are, the judge refuses a "#" and escapes what is not ASCII.
+_ALWAYS_IN_QUERY = Needs(raw=all_but(ASCII) + b"#")
+# And adapters are told of a path that their framework would not spell the same again.
+_ALWAYS_IN_PATH = Needs(raw=_ALWAYS_IN_QUERY.raw + b";", escapes=escaped(FRAGILE), text=NOT_UTF8)
 
 
 class Shared:
@@ -58,67 +46,48 @@ class Shared:
         return self
 
 
+def actions_in(settings: Settings) -> dict[str, Action]:
+    return {
+        code: settings["rules"].get(code) or rule.action_in(settings["preset"])
+        for code, rule in RULES.items()
+    }
+
+
 class Ruleset(Shared):
-    def __init__(self, settings: Mapping[str, Any]) -> None:
+    """`route` is the route as the policy has it, or None for the top level."""
+
+    def __init__(
+        self, route: str | None, settings: Settings, actions: dict[str, Action], host: HostRules
+    ) -> None:
+        self.route = route
+        self.actions = actions
+        self.host = host
         self.enforce: bool = settings["enforce"]
         self.keep_query: bool = settings["keep_query"]
-        self.no_vary_search: bool = settings["no_vary_search"]
-        self.actions: dict[str, Action] = {
-            code: settings["rules"].get(code) or rule.action_in(settings["preset"])
-            for code, rule in RULES.items()
-        }
-        self.allowed_hosts = AllowedHosts(settings["allowed_hosts"] or ["*"])
+        self.no_vary_search: bool = settings["no_vary_search"] and self.enforce
 
         dropped = settings["drop_params"]
         if dropped is None:
             dropped = TRACKING_PARAMS if settings["preset"] == "cache" else ()
-        self.drop_params: Sequence[str] = dropped
-        self.is_dropped = _matcher(dropped, re.NOFLAG)
-        self.is_signed_param = _matcher(settings["signed_params"], re.IGNORECASE)
-        self.is_signed_header = _matcher(settings["signed_headers"], re.IGNORECASE)
+        self.dropped = Patterns(dropped) if dropped else None
+        self.signed_params = Patterns(settings["signed_params"], any_case=True)
+        self.signed_headers = Patterns(settings["signed_headers"], any_case=True)
 
-        active = [rule for rule in RULES.values() if self.actions[rule.code] != "allow"]
-        self.host_checks = [
-            (rule.code, self.actions[rule.code], rule.host) for rule in active if rule.host
-        ]
-        # The judge settles traversal before it knows the route.
-        self.path = self._steps({r.code: r.path for r in active if r.code != "traversal"})
-        self.query = self._steps({r.code: r.query for r in active})
-        self.optional_spellings = [
-            fix for fix in self.query.spellings if fix.code in _OPTIONAL_SPELLINGS
-        ]
-        self.signed_query = self.query._replace(
-            spellings=tuple(fix for fix in self.query.spellings if fix.action == "reject")
-        )
+        self.path = Steps(self._active(attrgetter("path")), Layers, _ALWAYS_IN_PATH)
+        self.query = Steps(self._active(attrgetter("query")), layers_of, _ALWAYS_IN_QUERY)
+        self.signed_spellings = [fix for fix in self.query.spellings if fix.action == "reject"]
 
     def fixes(self, code: str) -> bool:
         return self.actions[code] in FIXING
 
-    def _steps(self, checks: Mapping[str, Check | None]) -> Steps:
-        hazards, repairs, spellings = [], [], []
-        for code, check in checks.items():
-            if check is None or (code == "dropped-param" and not self.drop_params):
+    def _active(
+        self, component: Callable[[Rule], Check | None]
+    ) -> Iterator[tuple[Rule, Action, Check]]:
+        for rule in RULES.values():
+            check, action = component(rule), self.actions[rule.code]
+            if check is None or action == "allow":
                 continue
-            action, fix = self.actions[code], check.fix
-            if fix and code == "dropped-param":
-                fix = partial(fix, is_dropped=self.is_dropped)
-            if check.find:
-                hazards.append(Hazard(code, action, check.find))
-                if fix and action in FIXING:
-                    repairs.append(Fix(code, action, fix, None))
-            elif fix:
-                spellings.append(Fix(code, action, fix, check.redirects_if))
-        return Steps(tuple(hazards), tuple(repairs), tuple(spellings))
-
-
-def _matcher(patterns: Sequence[str], flags: re.RegexFlag) -> NameTest:
-    """Compile patterns in which only `*` is special."""
-
-    def translate(pattern: str) -> str:
-        first, *rest = map(re.escape, pattern.split("*"))
-        if not rest:
-            return first
-        # Atomic groups keep the time linear, however many stars there are.
-        return first + "".join(f"(?>.*?{part})" for part in rest[:-1]) + ".*" + rest[-1]
-
-    return re.compile("|".join(map(translate, patterns)) or "(?!)", flags | re.DOTALL).fullmatch
+            if not check.setting:
+                yield rule, action, check
+            elif check.fix and (setting := getattr(self, check.setting)):
+                yield rule, action, replace(check, fix=partial(check.fix, setting))

@@ -1,139 +1,124 @@
-"""Recognises requests on which no rule fires, without running the rules.
+"""Tells which rules may fire on a path or query, in far less time than it takes to run them.
 
-It may turn away any request, which then takes the full path. It must never admit one that has a
-finding: a property test compares the two.
-
-A path is judged by its shape, which `bytes.translate` gives in half the time of a regular
-expression: "a" for what no rule minds, "!" for what one may, and a few characters as themselves.
+It knows no rule. It is built from what the active rules say that they need, and a rule that says
+nothing is run on every request.
 """
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import TypeVar
 
-from .._rules.host import read_host
-from .._rules.path import unescape_reserved
-from .._syntax.dots import FOLDS
-from .._text.percent import (
-    ASCII,
-    PCHAR,
-    PERCENT,
-    QUERY_CHARS,
-    UNRESERVED,
-    decode,
-    escapes_of,
-    to_text,
-)
-from .._text.unicode import BECOMES_ASCII, INVISIBLE, NOT_UTF8, is_nfc
-from .route import Ruleset
+from .._rules.needs import ALL_ESCAPES, Needs
+from .._text.percent import ASCII, PERCENT, decode, to_text
+from .._text.unicode import BECOMES_ASCII
 
-_MAX_HOSTS = 1024
-_SLASH = ord("/")
+# The codes of the rules that may fire.
+Suspects = frozenset[str]
+
+NONE: Suspects = frozenset()
+
+Sign = TypeVar("Sign")
 
 
-def _shape_table(ordinary: bytes, special: dict[str, str]) -> bytes:
-    shapes = (special.get(chr(byte), "a" if byte in ordinary else "!") for byte in range(0x100))
-    return "".join(shapes).encode()
+class Screen:
+    """`unscreened` has, for each rule that names no needs, a function that says if it fires."""
+
+    def __init__(
+        self, needs: Mapping[str, Needs], unscreened: Mapping[str, Callable[[bytes], bool]]
+    ) -> None:
+        self._signs = _shared_signs(tuple(needs.items()))
+        self._shape = self._signs.shape
+        self._unscreened = frozenset(unscreened)
+        self._tests = tuple(unscreened.values())
+        self.everyone: Suspects = frozenset([*needs, *unscreened])
+
+    def suspects(self, raw: bytes) -> Suspects:
+        """Empty only if no rule fires, and the component may be handed on as it is."""
+        # This takes half the time of a regular expression, and clears most requests.
+        shape = raw.translate(self._shape).decode()
+        if ("!" in shape or "::" in shape) and (found := self._signs.found_in(raw)):
+            return found | self._unscreened
+        for fires in self._tests:
+            if fires(raw):
+                return self._unscreened
+        return NONE
 
 
-# With a dot shaped as a slash, "//" covers empty segments, dot segments and traversal alike.
-_UNESCAPED_SHAPE = _shape_table(PCHAR.translate(None, b";:"), {"/": "/", ".": "/"})
-_DECODED_SHAPE = _shape_table(
-    bytes(range(0x20, 0x100)).translate(None, b"%;\\\x7f"), {c: c for c in "/.: "}
-)
-_QUERY_SHAPE = _shape_table(QUERY_CHARS + b"%", {".": "."})
+class _Signs:
+    """The needs of some rules, turned round: from each sign to the rules that need it."""
 
-_PATH_CHARS = PCHAR + b"/%"
-# Not the escapes of "#%+/;?\\", which adapters must keep from getting lost in a redirect.
-_PATH_ESCAPES = escapes_of(b" !\"$&'()*,:<=>@[]^`{|}")
-_ODD_PATH_ESCAPE = re.compile(rb"%%(?!%s|[89A-F][0-9A-F])" % _PATH_ESCAPES[1:]).search
-_ODD_SEGMENT_START = re.compile(r"/(?:\.(?!a)|a:)").search
-_ODD_TEXT = re.compile(f"[{INVISIBLE}{FOLDS}{NOT_UTF8}{''.join(BECOMES_ASCII)}]").search
+    def __init__(self, needs: Iterable[tuple[str, Needs]]) -> None:
+        needs = list(needs)
+        self._by_byte = _rules_by_sign((code, need.raw) for code, need in needs)
+        self._by_character = _rules_by_sign((code, need.text) for code, need in needs)
+        # Hazards see these as the ASCII that NFC makes of them.
+        self._by_character |= dict.fromkeys(BECOMES_ASCII, frozenset(dict(needs)))
+        self._by_pair = _rules_by_sign((code, need.pairs) for code, need in needs)
+        self._by_test = [(need.unless, {code}) for code, need in needs if need.unless]
+        self._by_any_escape = frozenset(code for code, need in needs if need.escapes)
 
-# Escapes of ASCII that no rule minds: not NUL, not "%" and nothing unreserved.
-_QUERY_ESCAPES = escapes_of(ASCII.translate(None, UNRESERVED + b"\0%"))
-_ODD_QUERY_ESCAPE = re.compile(rb"%%(?!%s)" % _QUERY_ESCAPES[1:]).search
-_ODD_ESCAPE_IN_TEXT = re.compile(rb"%%(?!%s|[89A-F][0-9A-F])" % _QUERY_ESCAPES[1:]).search
+        self._other_bytes = bytes(range(0x100)).translate(None, bytes(self._by_byte))
+        self._find_characters = re.compile(_one_of(self._by_character)).findall
+        self._find_escape = _escape_finder({e for _, need in needs for e in need.escapes})
+        self.shape = bytes(map(self._shape_of, range(0x100)))
+
+    def _shape_of(self, byte: int) -> int:
+        """A sign, or what may hide one, is "!". Half of a pair is ":", and all else is "a"."""
+        character = chr(byte)
+        if byte == PERCENT or byte not in ASCII:
+            return ord("!")
+        if byte in self._by_byte or character in self._by_character:
+            return ord("!")
+        return ord(":" if any(character in pair for pair in self._by_pair) else "a")
+
+    def found_in(self, raw: bytes) -> Suspects:
+        found = NONE
+        if signs := raw.translate(None, self._other_bytes):
+            for byte in set(signs):
+                found |= self._by_byte[byte]
+        if PERCENT in raw and self._find_escape(raw):
+            found |= self._by_any_escape
+        text = to_text(decode(raw))
+        if characters := self._find_characters(text):
+            for character in set(characters):
+                found |= self._by_character[character]
+        for pair in self._by_pair:
+            if pair in text:
+                found |= self._by_pair[pair]
+        if not text.isascii():
+            for passes, rules in self._by_test:
+                if not passes(text):
+                    found |= rules
+        return found
 
 
-def harmless_path(raw: bytes) -> str | None:
-    """The decoded path, if no hazard is in it. It may still be misspelled."""
-    decoded = decode(raw)
-    shape = decoded.translate(_DECODED_SHAPE).decode()
-    if "!" in shape or "//" in shape:
-        return None
-    if ("/." in shape or ":" in shape) and _ODD_SEGMENT_START(shape):
-        return None
-    if decoded.count(_SLASH) != raw.count(_SLASH):
-        return None
-    text = to_text(decoded)
-    return text if text.isascii() or not _ODD_TEXT(text) else None
+# A thousand routes seldom have more than a few sets of active rules.
+_shared_signs = lru_cache(maxsize=256)(_Signs)
 
 
-def is_plain_query(raw: bytes) -> bool:
-    """Whether no rule fires on the query, the optional spellings aside."""
-    shape = raw.translate(_QUERY_SHAPE).decode()
-    if "!" in shape or ".." in shape:
-        return False
-    if PERCENT not in raw or not _ODD_QUERY_ESCAPE(raw):
-        return True
-    if _ODD_ESCAPE_IN_TEXT(raw):
-        return False
-    text = to_text(decode(raw))
-    return not _ODD_TEXT(text) and is_nfc(text)
+def _rules_by_sign(signs: Iterable[tuple[str, Iterable[Sign]]]) -> dict[Sign, Suspects]:
+    rules: defaultdict[Sign, Suspects] = defaultdict(frozenset)
+    for code, its_signs in signs:
+        for sign in its_signs:
+            rules[sign] |= {code}
+    return dict(rules)
 
 
-class FastPath:
-    """Admits only what is canonical on every route, so it need not find the route."""
+def _one_of(characters: Iterable[str]) -> str:
+    return f"[{re.escape(''.join(sorted(characters)))}]"
 
-    def __init__(self, rulesets: Sequence[Ruleset], max_target_length: int) -> None:
-        self._rulesets = rulesets
-        self._limit = max_target_length
-        self._optional_fixes = tuple(
-            {fix.apply for rules in rulesets for fix in rules.optional_spellings}
-        )
-        self._minds_reserved = any(r.actions["reserved-escape"] != "allow" for r in rulesets)
-        # Hosts that were seen to be canonical and allowed.
-        self.hosts: set[bytes] = set()
 
-    def admit(self, host: bytes, path: bytes, query: bytes) -> str | None:
-        """The decoded path if the request is canonical, else None."""
-        if host not in self.hosts and not self._learn(host):
-            return None
-        if query:
-            if len(path) + len(query) >= self._limit or not is_plain_query(query):
-                return None
-            if self._optional_fixes and self._would_fix(query):
-                return None
-        if len(path) > self._limit or not path or path[0] != _SLASH:
-            return None
-        shape = path.translate(_UNESCAPED_SHAPE).decode()
-        if "!" in shape or "//" in shape:
-            return self._admit_unusual(path)
-        return path.decode()
-
-    def _admit_unusual(self, path: bytes) -> str | None:
-        if _ODD_PATH_ESCAPE(path) or path.translate(None, _PATH_CHARS):
-            return None
-        if self._minds_reserved and unescape_reserved(path) != path:
-            return None
-        text = harmless_path(path)
-        return text if text and is_nfc(text) else None
-
-    def _would_fix(self, query: bytes) -> bool:
-        return any(fix(query) != query for fix in self._optional_fixes)
-
-    def _learn(self, raw: bytes) -> bool:
-        # Whether these ports are canonical depends on the scheme.
-        if raw.endswith((b":80", b":443")):
-            return False
-        host = read_host(raw, "http")
-        if host.is_invalid or host.is_misspelled:
-            return False
-        for rules in self._rulesets:
-            for _, _, fires in rules.host_checks:
-                if fires(host, rules.allowed_hosts):
-                    return False
-        if len(self.hosts) >= _MAX_HOSTS:
-            self.hosts.clear()
-        self.hosts.add(raw)
-        return True
+def _escape_finder(wanted: set[str]) -> Callable[[bytes], object]:
+    """Finds a "%" that starts none of the other escapes, which is the quicker way to ask."""
+    seconds: defaultdict[str, str] = defaultdict(str)
+    for digits in sorted(ALL_ESCAPES - wanted):
+        seconds[digits[0]] += digits[1]
+    firsts: defaultdict[str, str] = defaultdict(str)
+    for first, second in seconds.items():
+        firsts[second] += first
+    # The largest group first: the escapes of non-ASCII text come in long runs.
+    groups = sorted(firsts.items(), key=lambda group: -len(group[1]))
+    others = "|".join(f"[{first}][{second}]" for second, first in groups) or "(?!)"
+    return re.compile(f"%(?!{others})".encode()).search

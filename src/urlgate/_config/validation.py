@@ -10,7 +10,7 @@ from .._text.percent import to_wire
 from .._text.unicode import nfc_if_safe
 from ..errors import PolicyError, RejectedError
 from ..verdict import Action, Preset
-from .compiled import route_segments
+from .route_tree import route_segments
 
 _REDIRECT_STATUSES = (301, 302, 307, 308)
 

@@ -1,13 +1,12 @@
 """Finds each fault again in the target as received. Serving a request never needs this."""
 
 import re
-from collections.abc import Callable
 from functools import cached_property
 from itertools import compress, count
 from operator import ne
 
-from .._config.route import Ruleset, Steps
-from .._rules.query import layers_of
+from .._config.route import Ruleset
+from .._config.steps import Steps
 from .._rules.table import RULES, Check
 from .._syntax.decodes import Layers
 from .._syntax.target import split_target
@@ -15,15 +14,14 @@ from ..errors import NoSafeFixError
 
 _NON_ASCII = re.compile(rb"[\x80-\xff]|%[89A-Fa-f][0-9A-Fa-f]")
 _CUT_ESCAPE = re.compile(rb"%[0-9A-Fa-f]?\Z")
-_ON_WHOLE_PAIRS = ("dropped-param", "query-order")
 
 
 class Offsets:
     def __init__(self, original: bytes, rules: Ruleset) -> None:
         origin, path, query = split_target(original)
         self._original = original
-        self._path = _Component(path, len(origin), rules.path, Layers)
-        self._query = _Component(query, len(original) - len(query), rules.query, layers_of)
+        self._path = _Component(path, len(origin), rules.path)
+        self._query = _Component(query, len(original) - len(query), rules.query)
 
     def of(self, code: str) -> int | None:
         rule = RULES[code]
@@ -39,13 +37,11 @@ class Offsets:
 
 
 class _Component:
-    def __init__(
-        self, raw: bytes, start: int, steps: Steps, read: Callable[[bytes], Layers]
-    ) -> None:
+    def __init__(self, raw: bytes, start: int, steps: Steps) -> None:
         self.start = start
         self._raw = raw
         self._fixes = {fix.code: fix.apply for fix in steps.spellings}
-        self._read = read
+        self._read = steps.read
 
     @cached_property
     def _layers(self) -> Layers:
@@ -63,7 +59,7 @@ class _Component:
         if fixed == raw:
             return None
         change = next(compress(count(), map(ne, raw, fixed)), min(len(raw), len(fixed)))
-        if code in _ON_WHOLE_PAIRS:
+        if RULES[code].on_whole_params:
             return min(raw.rfind(b"&", 0, change + 1) + 1, len(raw) - 1)
         cut = _CUT_ESCAPE.search(raw, max(change - 2, 0), change)
         return cut.start() if cut else change

@@ -1,6 +1,8 @@
-"""The judge's working record of one request, and the `Verdict` that is made from it on demand."""
+"""What the judge is asked, what it answers, and the `Verdict` that is made from that on demand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from .._config.route import Ruleset
 from .._rules.table import POSITION, RULES
@@ -9,51 +11,55 @@ from .._text.percent import decode, escape_all, escape_non_ascii, readable, to_w
 from ..verdict import Action, Finding, Outcome, Verdict
 from .offsets import Offsets
 
+# Each rule that fired, with its action, in no order.
+Fired = dict[str, Action]
 
-class Judgement:
-    """`host`, `path` and `query` are what the app is handed, the last two still escaped.
+# True or False, or a function that lists the header names, for the route's `signed_headers`.
+Signed = bool | Callable[[], Iterable[str]]
 
-    `fired` maps each rule that fired to its action, in no order.
+
+@dataclass(slots=True)
+class Question:
+    """One request. `host` is empty where it had none, and None where nobody knows, as in a log.
+
+    `method` is None for a websocket, which cannot follow a redirect. A `hasty` judge skips the
+    rules that can no longer change a refusal or its rule.
     """
 
-    # Defaults on the class, so that a request pays only for what it changes.
-    outcome: Outcome = "pass"
-    enforced_outcome: Outcome = "pass"
+    target: bytes
+    host: bytes | None
+    scheme: str
+    signed: Signed = False
+    method: str | None = "GET"
+    hasty: bool = False
+
+
+class Judgement(NamedTuple):
+    """`host`, `path` and `query` are what the app is handed, the last two still escaped."""
+
+    original: bytes
+    scheme: str
+    rules: Ruleset
+    fired: Mapping[str, Action]
+    outcome: Outcome
+    enforced_outcome: Outcome
+    host: str = ""
+    path: bytes = b""
+    query: bytes = b""
+    host_changed: bool = False
     rule: str | None = None
     status: int | None = None
-    host = ""
-    host_changed = False
-    signed = False
-    judge_in_full: "Callable[[], Judgement] | None" = None
-    _verdict: Verdict | None = None
-
-    def __init__(
-        self, original: bytes, scheme: str, rules: Ruleset, path: bytes, query: bytes
-    ) -> None:
-        self.original = original
-        self.scheme = scheme
-        self.rules = rules
-        self.path = path
-        self.query = query
-        self.fired: dict[str, Action] = {}
 
     @property
     def target(self) -> bytes:
         return join_target(self.path, self.query)
 
     def first_with(self, action: Action) -> str:
-        """The first rule, in table order, that demands `action`, or ""."""
-        first = ""
-        for code, demanded in self.fired.items():
-            if demanded == action and (not first or POSITION[code] < POSITION[first]):
-                first = code
-        return first
+        return first_with(action, self.fired)
 
-    def refuse(self, rule: str) -> None:
-        self.fired[rule] = "reject"
-        self.outcome = self.enforced_outcome = "reject"
-        self.rule, self.status = rule, RULES[rule].status
-        self.host, self.path, self.query = "", b"", b""
+    def refused(self, rule: str) -> "Judgement":
+        """The same request, refused after all."""
+        return refusal(rule, self.original, self.scheme, self.rules, self.fired)
 
     def url(self) -> str:
         """The cache key."""
@@ -70,36 +76,47 @@ class Judgement:
         return url
 
     def verdict(self) -> Verdict:
-        if self._verdict is None:
-            target = escape_non_ascii(self.target).decode()
-            path = split_target(self.path)[1]
-            self._verdict = Verdict(
-                outcome=self.outcome,
-                enforced_outcome=self.enforced_outcome,
-                status=self.status,
-                rule=self.rule,
-                location=target if self.outcome == "redirect" else None,
-                host=self.host,
-                target=target,
-                url=self.url(),
-                path=readable(decode(path)),
-                segments=tuple([readable(decode(raw)) for raw in path.split(b"/")[1:]]),
-                findings=self._findings(),
-                original=self.original,
-            )
-        return self._verdict
+        target = escape_non_ascii(self.target).decode()
+        path = split_target(self.path)[1]
+        return Verdict(
+            outcome=self.outcome,
+            enforced_outcome=self.enforced_outcome,
+            status=self.status,
+            rule=self.rule,
+            location=target if self.outcome == "redirect" else None,
+            host=self.host,
+            target=target,
+            url=self.url(),
+            path=readable(decode(path)),
+            segments=tuple([readable(decode(raw)) for raw in path.split(b"/")[1:]]),
+            findings=self._findings() if self.fired else (),
+            original=self.original,
+        )
 
     def _findings(self) -> tuple[Finding, ...]:
-        if not self.fired:
-            return ()
-        fired = self.judge_in_full().fired | self.fired if self.judge_in_full else self.fired
         offsets = Offsets(self.original, self.rules)
         return tuple(
             Finding(
                 rule=code,
-                action=fired[code],
+                action=self.fired[code],
                 offset=offsets.of(code),
                 message=f"{RULES[code].problem} {RULES[code].remedy}",
             )
-            for code in sorted(fired, key=POSITION.__getitem__)
+            for code in sorted(self.fired, key=POSITION.__getitem__)
         )
+
+
+def first_with(action: Action, fired: Mapping[str, Action]) -> str:
+    """The first rule, in table order, that demands `action`, or ""."""
+    first = ""
+    for code, demanded in fired.items():
+        if demanded == action and (not first or POSITION[code] < POSITION[first]):
+            first = code
+    return first
+
+
+def refusal(
+    rule: str, original: bytes, scheme: str, rules: Ruleset, fired: Mapping[str, Action]
+) -> Judgement:
+    fired, status = {**fired, rule: "reject"}, RULES[rule].status
+    return Judgement(original, scheme, rules, fired, "reject", "reject", rule=rule, status=status)

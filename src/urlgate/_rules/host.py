@@ -38,14 +38,14 @@ _INVALID = Host("", "", is_invalid=True)
 def read_host(raw: bytes, scheme: str) -> Host:
     if not raw:
         return _MISSING
-    return read_bounded(raw, scheme) if len(raw) <= MAX_AUTHORITY else _INVALID
+    if len(raw) > MAX_AUTHORITY:
+        return _INVALID
+    text = to_text(raw)
+    return Host(text, text) if _PLAIN_NAME(text) else read_unusual(text, scheme)
 
 
 @lru_cache(maxsize=1024)
-def read_bounded(raw: bytes, scheme: str) -> Host:
-    text = to_text(raw)
-    if _PLAIN_NAME(text):
-        return Host(text, text)
+def read_unusual(text: str, scheme: str) -> Host:
     try:
         canonical = canonical_host(text, scheme=scheme)
         if not text.isascii() and _disguises_ascii(split_port(text)[0]):
@@ -68,7 +68,7 @@ class AllowedHosts:
         self.allows_any = False
         self.exact: set[str] = set()
         self._parents: set[str] = set()
-        self._suffixes: tuple[str, ...] = ()
+        self._domains: set[str] = set()
         for pattern in patterns:
             if pattern == "*":
                 self.allows_any = True
@@ -78,17 +78,17 @@ class AllowedHosts:
             if domain == pattern:
                 self.exact.add(name)
                 continue
-            self._suffixes += ("." + name,)
+            self._domains.add(name)
             if pattern.startswith("."):
                 self._parents.add(name)
 
     def __contains__(self, name: str) -> bool:
-        return (
-            self.allows_any
-            or name in self.exact
-            or name in self._parents
-            or name.endswith(self._suffixes)
-        )
+        if self.allows_any or name in self.exact or name in self._parents:
+            return True
+        while name := name.partition(".")[2]:
+            if name in self._domains:
+                return True
+        return False
 
 
 def is_invalid(host: Host, allowed: AllowedHosts) -> bool:

@@ -5,13 +5,13 @@ import re
 from .._syntax.decodes import ESCAPE_IN_TEXT, MAX_DECODES, Layers, Spot
 from .._syntax.dots import ONE_DOT, SEGMENT_END, SEPARATORS, TWO_DOTS, may_hold_two_dots
 from .._text.percent import ESCAPED_SLASH, PCHAR, PERCENT, STRAY_PERCENT, decode, escaper, unescaper
-from .._text.unicode import BAD_UTF8, INVISIBLE
+from .._text.unicode import BAD_UTF8, CONTROLS, INVISIBLE
 from ..errors import NoSafeFixError
 from .spelling import compose
 
 _PARENT_SEGMENT = re.compile(f"[{SEPARATORS}]({TWO_DOTS}){SEGMENT_END}")
 _DOT_SEGMENT = re.compile(f"[{SEPARATORS}]({ONE_DOT}){SEGMENT_END}")
-_CONTROL = re.compile(r"[\0-\x1f\x7f]")
+_CONTROL = re.compile(f"[{CONTROLS}]")
 _ESCAPED_DELIMITER = re.compile(r"%(?:2[Ff3]|5[Cc]|3[Ff]|[01][0-9A-Fa-f]|7[Ff])")
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _DRIVE_LETTER = re.compile(r"[/\\]([A-Za-z]:)(?=[/\\]|\Z)")
@@ -131,7 +131,8 @@ def remove_dot_segments(raw: bytes) -> bytes:
 escape_raw_characters = escaper(PCHAR + b"/%")
 
 # ";" and "+" stay as sent: some readers give the raw forms a meaning.
-unescape_reserved = unescaper(b"!$&'()*,=:@")
+RESERVED = b"!$&'()*,=:@"
+unescape_reserved = unescaper(RESERVED)
 
 
 def compose_segments(raw: bytes) -> bytes:

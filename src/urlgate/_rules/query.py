@@ -1,11 +1,12 @@
 """The query's hazards and fixes. A query splits on "&", and each pair on its first "="."""
 
 import re
-from collections.abc import Callable
+from operator import itemgetter
 
 from .._syntax.decodes import Layers, Spot
 from .._syntax.dots import SEPARATORS, TWO_DOTS, may_hold_two_dots
 from .._text.percent import (
+    PERCENT,
     QUERY_CHARS,
     UNRESERVED,
     decode,
@@ -15,11 +16,11 @@ from .._text.percent import (
     to_text,
 )
 from .._text.unicode import is_nfc, nfc_if_safe
+from .patterns import Patterns
 from .spelling import compose
 
-NameTest = Callable[[str], object]
-
-_AMPERSAND = ord("&")
+_AMPERSAND, _PLUS = b"&+"
+_PLAIN_PAIRS = UNRESERVED + b"&="
 _RAW_CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 
 # A ".." segment with a separator before or after it. "&" bounds each name and value.
@@ -87,34 +88,51 @@ def compose_names_and_values(raw: bytes) -> bytes:
 
 
 def escape_reserved(raw: bytes) -> bytes:
+    if not raw.translate(None, _PLAIN_PAIRS) and b"==" not in raw.translate(None, UNRESERVED):
+        return raw
     marked = _end_names_with(b"#", escape_stray_percents(raw))
     return _escape_reserved(marked.replace(b"+", b"%20")).replace(b"#", b"=")
 
 
-def drop_params(raw: bytes, is_dropped: NameTest) -> bytes:
+def drop_params(dropped: Patterns, raw: bytes) -> bytes:
+    if not dropped.may_match_in(_as_one_text(raw)):
+        return raw
     pairs = raw.split(b"&")
-    dropped = {pair for pair, name in _decoded_names(pairs).items() if is_dropped(_as_text(name))}
-    return b"&".join([pair for pair in pairs if pair not in dropped]) if dropped else raw
+    names = decoded_names(pairs)
+    is_dropped = {name: dropped.matches(name_as_text(name)) for name in set(names)}
+    kept = [
+        pair for pair, name in zip(pairs, names, strict=True) if not (pair and is_dropped[name])
+    ]
+    return b"&".join(kept)
 
 
 def sort_params(raw: bytes) -> bytes:
     if _AMPERSAND not in raw:
         return raw
-    pairs = [pair for pair in raw.split(b"&") if pair]
-    return b"&".join(sorted(pairs, key=_decoded_names(pairs).__getitem__))
+    pairs = [*filter(None, raw.split(b"&"))]
+    by_name = sorted(zip(decoded_names(pairs), pairs, strict=False), key=itemgetter(0))
+    return b"&".join(map(itemgetter(1), by_name))
 
 
-def has_param(raw: bytes, matches: NameTest) -> bool:
-    return any(map(matches, map(_as_text, _decoded_names(raw.split(b"&")).values())))
+def has_param(raw: bytes, patterns: Patterns) -> bool:
+    if not patterns.may_match_in(_as_one_text(raw)):
+        return False
+    names = set(decoded_names([*filter(None, raw.split(b"&"))]))
+    return any(map(patterns.matches, map(name_as_text, names)))
 
 
-def _decoded_names(pairs: list[bytes]) -> dict[bytes, bytes]:
-    """Each distinct pair's name."""
-    distinct = set(pairs) - {b""}
-    names = decode_each([pair.partition(b"=")[0].replace(b"+", b" ") for pair in distinct])
-    return dict(zip(distinct, names, strict=False))
+def decoded_names(pairs: list[bytes]) -> list[bytes]:
+    names = [pair.partition(b"=")[0] for pair in pairs]
+    joined = b"&".join(names)
+    if PERCENT not in joined and _PLUS not in joined:
+        return names
+    return decode_each(joined.replace(b"+", b" ").split(b"&"))
 
 
-def _as_text(name: bytes) -> str:
+def name_as_text(name: bytes) -> str:
     # In NFC whether or not that fix runs, so that no fix changes what a pattern matches.
     return name.decode() if name.isascii() else nfc_if_safe(to_text(name))
+
+
+def _as_one_text(raw: bytes) -> str:
+    return to_text(decode(raw.replace(b"+", b" ")))

@@ -3,14 +3,17 @@
 The judge, `urlgate rules` and the rule reference are all drawn from it.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from .._syntax.decodes import Layers, Spot
-from .._text.percent import escape_stray_percents
+from .._syntax.dots import FOLDS
+from .._text.percent import PCHAR, QUERY_CHARS, UNRESERVED, escape_stray_percents
+from .._text.unicode import CONTROLS, INVISIBLE, NOT_UTF8, is_nfc
 from ..verdict import Action, Preset
 from . import host, path, query, spelling
 from .host import AllowedHosts, Host
+from .needs import LOWER_CASE_ESCAPES, Needs, all_but, escaped
 
 Find = Callable[[Layers], Spot | None]
 
@@ -20,12 +23,16 @@ class Check:
     """What a rule does to one component.
 
     A hazard has `find`, and perhaps a `fix`. A spelling has only `fix`, and fires when that
-    changes something. Where `redirects_if(before, after)` holds, `fix` becomes `redirect`.
+    changes something. A check that names no `needs` runs on every request.
     """
 
     find: Find | None = None
     fix: Callable[..., bytes] | None = None
+    needs: Needs | None = None
+    # Where this holds of the bytes before and after the fix, `fix` becomes `redirect`.
     redirects_if: Callable[[bytes, bytes], bool] | None = None
+    # The route's setting that `fix` takes first. The check is off where that is not set.
+    setting: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,11 +45,23 @@ class Rule:
     remedy: str
     fires_on: str
     example: str
+    # The policy keys without which the example passes.
+    example_keys: Mapping[str, object] = field(default_factory=dict)
     host: Callable[[Host, AllowedHosts], bool] | None = None
     path: Check | None = None
     query: Check | None = None
     takes: tuple[Action, ...] | None = None
     status: int = 400
+    # It is settled before the route is chosen, or a request could choose its own rules.
+    before_route: bool = False
+    # Its fix can give the app another decoded path, name or value.
+    changes_text: bool = False
+    # Its fix removes or moves whole parameters.
+    on_whole_params: bool = False
+    # A location goes without its fix, so that scripts can still read the address bar.
+    spares_location: bool = False
+    # Its fix can join the last digit of what looked like an escape with a mark, and so undo it.
+    hides_escapes: bool = False
 
     def action_in(self, preset: Preset) -> Action:
         return {"strict": self.strict, "cache": self.cache}.get(preset) or self.default
@@ -57,12 +76,18 @@ class Rule:
         return ("allow", "report", "reject")
 
 
+# A "%" that is left after one decode may hide the dots from all but a deeper one.
+_TWO_DOTS = Needs(text="%" + FOLDS, pairs=("..",))
+_STILL_ENCODED = Needs(text="%")
+_NOT_NFC = Needs(unless=is_nfc)
+
 _TABLE = (
     Rule(
         code="too-long",
         default="reject",
         takes=("reject",),
         status=414,
+        before_route=True,
         problem="The request target is too long.",
         remedy="Send the data in the body, or raise max_target_length.",
         fires_on="a target over `max_target_length`, as sent or once fixed",
@@ -72,6 +97,7 @@ _TABLE = (
         code="malformed-target",
         default="reject",
         takes=("reject",),
+        before_route=True,
         problem="The request target is not a valid path or URL for this host.",
         remedy="Send a path that starts with a slash, and no fragment.",
         fires_on="a target that is not `/...`, `*` or an absolute `http(s)` URL; a raw `#`; an "
@@ -97,6 +123,7 @@ _TABLE = (
         fires_on="a Host that is not in `allowed_hosts`; a missing or empty one passes only where "
         "any host does",
         example="http://other.test/",
+        example_keys={"allowed_hosts": ["shop.test"]},
     ),
     Rule(
         code="host-lookalike",
@@ -122,7 +149,9 @@ _TABLE = (
     Rule(
         code="traversal",
         default="reject",
-        path=Check(path.find_traversal, path.resolve_traversal),
+        path=Check(path.find_traversal, path.resolve_traversal, needs=_TWO_DOTS),
+        changes_text=True,
+        before_route=True,
         problem="The path has a segment that climbs to a parent directory.",
         remedy="Resolve the link before sending it, or set this rule to redirect.",
         fires_on="a segment `..` after one to four decodes. `\\` separates too; `;params`, "
@@ -134,8 +163,8 @@ _TABLE = (
     Rule(
         code="control-character",
         default="reject",
-        path=Check(path.find_control),
-        query=Check(query.find_raw_control),
+        path=Check(path.find_control, needs=Needs(text=CONTROLS)),
+        query=Check(query.find_raw_control, needs=Needs(raw=CONTROLS.encode())),
         problem="The target has a control character.",
         remedy="Remove it, or send it escaped in the query.",
         fires_on="U+0000 to 001F or 007F in the decoded path, or raw anywhere in the target",
@@ -144,7 +173,7 @@ _TABLE = (
     Rule(
         code="bad-escape",
         default="reject",
-        path=Check(path.find_bad_escape, escape_stray_percents),
+        path=Check(path.find_bad_escape, escape_stray_percents, needs=_STILL_ENCODED),
         problem="The path has a percent sign without two hex digits.",
         remedy="Write a percent sign as %25, or set this rule to redirect.",
         fires_on="`%` without two hex digits in the path; the fix makes it `%25`",
@@ -153,7 +182,7 @@ _TABLE = (
     Rule(
         code="bad-utf8",
         default="reject",
-        path=Check(path.find_bad_utf8),
+        path=Check(path.find_bad_utf8, needs=Needs(text=NOT_UTF8)),
         problem="The decoded path is not UTF-8.",
         remedy="Encode the text as UTF-8, or set this rule to report on the route of old links.",
         fires_on="a decoded path that is not UTF-8, overlong forms and surrogates included",
@@ -162,7 +191,7 @@ _TABLE = (
     Rule(
         code="double-encoded-delimiter",
         default="reject",
-        path=Check(path.find_double_encoded_delimiter),
+        path=Check(path.find_double_encoded_delimiter, needs=_STILL_ENCODED),
         problem="The path hides a delimiter or control character under more than one encoding.",
         remedy="Encode each segment once, or set this rule to report on the route that needs it.",
         fires_on="a second, third or fourth decode of the path that yields `/`, `\\`, `?`, `#` or "
@@ -173,7 +202,7 @@ _TABLE = (
         code="double-encoding",
         default="report",
         strict="reject",
-        path=Check(path.find_double_encoding),
+        path=Check(path.find_double_encoding, needs=_STILL_ENCODED),
         problem="The path is encoded more than once.",
         remedy="Encode each segment once, and never decode it again in a handler.",
         fires_on="a decoded path that still holds `%XX`",
@@ -183,7 +212,7 @@ _TABLE = (
         code="encoded-slash",
         default="report",
         strict="reject",
-        path=Check(path.find_encoded_slash),
+        path=Check(path.find_encoded_slash, needs=Needs(escapes=escaped(b"/"))),
         problem="The path has an escaped slash.",
         remedy="Routers take it for a separator: read Verdict.segments, or move it to the query.",
         fires_on="`%2F` in the path; it stays escaped in `target`",
@@ -193,7 +222,7 @@ _TABLE = (
         code="backslash",
         default="report",
         strict="reject",
-        path=Check(path.find_backslash),
+        path=Check(path.find_backslash, needs=Needs(text="\\")),
         problem="The path has a backslash.",
         remedy="Windows takes it for a separator: keep it out of file names.",
         fires_on="`\\` or `%5C` in the path",
@@ -203,7 +232,7 @@ _TABLE = (
         code="semicolon",
         default="allow",
         strict="reject",
-        path=Check(path.find_semicolon),
+        path=Check(path.find_semicolon, needs=Needs(text=";")),
         problem="The path has a semicolon.",
         remedy="Some proxies and servers cut a segment there: move parameters to the query.",
         fires_on="`;` or `%3B` in the path",
@@ -213,7 +242,7 @@ _TABLE = (
         code="invisible-character",
         default="report",
         strict="reject",
-        path=Check(path.find_invisible),
+        path=Check(path.find_invisible, needs=Needs(text=INVISIBLE)),
         problem="The path has an invisible or direction-changing character.",
         remedy="Remove it from the link.",
         fires_on="U+0080 to 009F, 061C, 200B, 200E, 200F, 2028 to 202E, 2066 to 2069 or FEFF in "
@@ -224,7 +253,7 @@ _TABLE = (
         code="drive-letter",
         default="report",
         strict="reject",
-        path=Check(path.find_drive_letter),
+        path=Check(path.find_drive_letter, needs=Needs(text=":")),
         problem="The path has a segment that names a Windows drive.",
         remedy="On Windows it starts an absolute path: use the framework's safe join.",
         fires_on="a segment that is one letter and a colon",
@@ -234,7 +263,7 @@ _TABLE = (
         code="embedded-url",
         default="report",
         strict="reject",
-        path=Check(path.find_embedded_url),
+        path=Check(path.find_embedded_url, needs=Needs(pairs=("//",))),
         problem="The path has a URL inside it.",
         remedy="Check its host before fetching it, or move it to the query.",
         fires_on="`http://` or `https://`, in any case, in the decoded path; these two slashes "
@@ -245,7 +274,10 @@ _TABLE = (
         code="empty-segment",
         default="redirect",
         strict="reject",
-        path=Check(path.find_empty_segment, path.merge_slashes),
+        path=Check(
+            path.find_empty_segment, path.merge_slashes, needs=Needs(text="\\", pairs=("//",))
+        ),
+        changes_text=True,
         problem="The path has two separators in a row.",
         remedy="Join the parts of the URL with one slash.",
         fires_on="two separators (`/`, `\\`) in a row in the decoded path; the fix merges raw "
@@ -256,7 +288,12 @@ _TABLE = (
         code="dot-segment",
         default="redirect",
         strict="reject",
-        path=Check(path.find_dot_segment, path.remove_dot_segments),
+        path=Check(
+            path.find_dot_segment,
+            path.remove_dot_segments,
+            needs=Needs(text="\\:" + FOLDS, pairs=("/.",)),
+        ),
+        changes_text=True,
         problem="The path has a segment that is a single dot.",
         remedy="Resolve the link before sending it.",
         fires_on="a segment `.` in the decoded path, split as for `traversal`; the fix removes "
@@ -266,7 +303,7 @@ _TABLE = (
     Rule(
         code="query-nul",
         default="reject",
-        query=Check(query.find_nul),
+        query=Check(query.find_nul, needs=Needs(text="\0")),
         problem="The query has a NUL byte.",
         remedy="Send binary data as Base64, or in the body.",
         fires_on="`%00` in the query",
@@ -275,7 +312,7 @@ _TABLE = (
     Rule(
         code="query-hidden-traversal",
         default="reject",
-        query=Check(query.find_hidden_traversal),
+        query=Check(query.find_hidden_traversal, needs=_STILL_ENCODED),
         problem="A query parameter hides a parent directory under more than one encoding.",
         remedy="Encode each name and value once.",
         fires_on="a name or value that shows more `..` segments after two to four decodes than "
@@ -286,7 +323,7 @@ _TABLE = (
         code="query-traversal",
         default="report",
         strict="reject",
-        query=Check(query.find_traversal),
+        query=Check(query.find_traversal, needs=Needs(text=FOLDS, pairs=("..",))),
         problem="A query parameter climbs to a parent directory.",
         remedy="Use the framework's safe join if it names a file.",
         fires_on="a name or value that shows a `..` segment after one decode",
@@ -295,7 +332,7 @@ _TABLE = (
     Rule(
         code="query-double-encoding",
         default="report",
-        query=Check(path.find_double_encoding),
+        query=Check(path.find_double_encoding, needs=_STILL_ENCODED),
         problem="A query parameter is encoded more than once.",
         remedy="That is right for a nested URL; otherwise encode it once.",
         fires_on="a decoded name or value that still holds `%XX`, as nested URLs rightly do",
@@ -305,7 +342,7 @@ _TABLE = (
         code="query-bad-utf8",
         default="report",
         strict="reject",
-        query=Check(path.find_bad_utf8),
+        query=Check(path.find_bad_utf8, needs=Needs(text=NOT_UTF8)),
         problem="A decoded query parameter is not UTF-8.",
         remedy="Encode the text as UTF-8, or read the bytes from the raw query.",
         fires_on="a decoded name or value that is not UTF-8; its bytes are kept",
@@ -314,8 +351,10 @@ _TABLE = (
     Rule(
         code="raw-character",
         default="fix",
-        path=Check(fix=path.escape_raw_characters),
-        query=Check(fix=query.escape_raw_characters),
+        path=Check(fix=path.escape_raw_characters, needs=Needs(raw=all_but(PCHAR + b"/%"))),
+        query=Check(
+            fix=query.escape_raw_characters, needs=Needs(raw=all_but(QUERY_CHARS + b"%"), text="%")
+        ),
         problem="The target has a character that must be escaped.",
         remedy="Percent-encode it.",
         fires_on="a byte that RFC 3986 does not allow raw there, or a stray `%` in the query. "
@@ -326,8 +365,8 @@ _TABLE = (
     Rule(
         code="hex-case",
         default="fix",
-        path=Check(fix=spelling.upper_case_hex),
-        query=Check(fix=spelling.upper_case_hex),
+        path=Check(fix=spelling.upper_case_hex, needs=Needs(escapes=LOWER_CASE_ESCAPES)),
+        query=Check(fix=spelling.upper_case_hex, needs=Needs(escapes=LOWER_CASE_ESCAPES)),
         problem="An escape has lower-case hex digits.",
         remedy="Write them in upper case.",
         fires_on="`%c3` for `%C3`",
@@ -336,8 +375,8 @@ _TABLE = (
     Rule(
         code="needless-escape",
         default="fix",
-        path=Check(fix=spelling.unescape_unreserved),
-        query=Check(fix=spelling.unescape_unreserved),
+        path=Check(fix=spelling.unescape_unreserved, needs=Needs(escapes=escaped(UNRESERVED))),
+        query=Check(fix=spelling.unescape_unreserved, needs=Needs(escapes=escaped(UNRESERVED))),
         problem="A character is escaped that never needs it.",
         remedy="Leave letters, digits and -._~ unescaped.",
         fires_on="an escaped letter, digit or `-._~`",
@@ -347,8 +386,16 @@ _TABLE = (
         code="non-nfc",
         default="fix",
         strict="redirect",
-        path=Check(fix=path.compose_segments, redirects_if=spelling.composing_made_ascii),
-        query=Check(fix=query.compose_names_and_values, redirects_if=spelling.composing_made_ascii),
+        path=Check(
+            fix=path.compose_segments, needs=_NOT_NFC, redirects_if=spelling.composing_made_ascii
+        ),
+        query=Check(
+            fix=query.compose_names_and_values,
+            needs=_NOT_NFC,
+            redirects_if=spelling.composing_made_ascii,
+        ),
+        hides_escapes=True,
+        changes_text=True,
         problem="The text is not in Unicode NFC, or has over 30 combining marks in a row.",
         remedy="Normalise it to NFC, or allow this rule on a route whose files are named in NFD.",
         fires_on="a path segment, query name or value that is UTF-8 but not NFC. Where NFC would "
@@ -360,7 +407,7 @@ _TABLE = (
         code="reserved-escape",
         default="allow",
         cache="fix",
-        path=Check(fix=path.unescape_reserved),
+        path=Check(fix=path.unescape_reserved, needs=Needs(escapes=escaped(path.RESERVED))),
         query=Check(fix=query.escape_reserved),
         problem="A reserved character is not in the one spelling that cache keys use.",
         remedy="Build the URL with build_url or encode_component.",
@@ -371,17 +418,22 @@ _TABLE = (
     Rule(
         code="dropped-param",
         default="fix",
-        query=Check(fix=query.drop_params),
+        query=Check(fix=query.drop_params, setting="dropped"),
+        on_whole_params=True,
+        spares_location=True,
+        changes_text=True,
         problem="The query has a parameter that this site ignores.",
         remedy="If the app needs it, take it out of drop_params.",
         fires_on="a parameter in `drop_params`",
         example="/post?id=7&utm_source=feed",
+        example_keys={"drop_params": ["utm_*"]},
     ),
     Rule(
         code="query-order",
         default="allow",
         cache="fix",
         query=Check(fix=query.sort_params),
+        on_whole_params=True,
         problem="The query's parameters are not sorted by name, or one is empty.",
         remedy="Sort them by name.",
         fires_on="parameters not sorted by decoded name, or empty pairs (`&&`). Repeated names "

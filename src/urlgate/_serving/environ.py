@@ -1,23 +1,46 @@
-"""Reads a request from a WSGI environ, and writes a rewrite back into it."""
+"""Reads a request from a WSGI environ, and writes a decision back into it."""
 
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
-from .._syntax.target import join_target, split_origin
+from .._syntax.target import join_target
 from .._text.percent import to_wire
+from .decision import Decision
 from .origin_headers import HEADERS_WITH_HOST, with_host_renamed
-from .pipeline import VERDICT_KEY, Gate
-from .request import Arrival, Rewrite
-
-Environ = dict[str, Any]
+from .quirks import is_from_werkzeug_client, read_as_werkzeug_client
+from .request import Request, Rewrite, Store
 
 # gunicorn's name, and that of waitress, cheroot, uWSGI and mod_wsgi. Werkzeug sets both.
 _RAW_KEYS = ("RAW_URI", "REQUEST_URI")
 _KEYS_WITH_HOST = ["HTTP_" + name.decode().upper().replace("-", "_") for name in HEADERS_WITH_HOST]
 
 
-def wire(value: str) -> bytes:
+def read_environ(environ: Store, host_key: str = "HTTP_HOST") -> Request:
+    """The request in an environ."""
+    get = environ.get
+    request = Request(
+        get("REQUEST_METHOD", "GET"),
+        get("wsgi.url_scheme", "http"),
+        _wire(get(host_key, "")),
+        _wire(get("SCRIPT_NAME", "")),
+        _wire(get("PATH_INFO", "")),
+        _wire(get("QUERY_STRING", "")),
+        None,
+    )
+    raw = _wire(get("RAW_URI") or get("REQUEST_URI") or "")
+    if "werkzeug.request" in environ and is_from_werkzeug_client(environ):
+        raw = read_as_werkzeug_client(request, raw)
+    elif not raw.isascii() and "werkzeug.socket" in environ:
+        # Werkzeug's server encodes each raw byte as UTF-8 once more.
+        with suppress(UnicodeError):
+            request.query, raw = (text.decode().encode("latin-1") for text in (request.query, raw))
+    if raw:
+        request.raw_path, has_query, raw_query = raw.partition(b"?")
+        if has_query and raw_query != request.query:
+            request.raw_query = raw_query
+    return request
+
+
+def _wire(value: str) -> bytes:
     """WSGI holds bytes as latin-1 text (PEP 3333), but some middleware puts real text there."""
     try:
         return value.encode("latin-1")
@@ -25,65 +48,21 @@ def wire(value: str) -> bytes:
         return to_wire(value)
 
 
-def query_and_raw_target(environ: Environ) -> tuple[bytes, bytes | None]:
-    query = wire(environ.get("QUERY_STRING", ""))
-    text = environ.get("RAW_URI") or environ.get("REQUEST_URI")
-    if not text:
-        return query, None
-    raw = wire(text)
-    if not raw.isascii() and "werkzeug.socket" in environ:
-        # Werkzeug's server encodes each raw byte as UTF-8 once more.
-        with suppress(UnicodeError):
-            return query.decode().encode("latin-1"), raw.decode().encode("latin-1")
-    return query, raw
-
-
-def admits_environ(gate: Gate, environ: Environ, host: str, path: str) -> bool:
-    """The fast path. `path` is PATH_INFO as text."""
-    query = environ.get("QUERY_STRING", "")
-    sent = environ.get("RAW_URI") or environ.get("REQUEST_URI") or path
-    if "?" in sent:
-        sent, _, sent_query = sent.partition("?")
-        if sent_query != query:
-            return False
-    try:
-        # However what is not ASCII is encoded, it is not canonical.
-        raw_host, raw_path, raw_query = host.encode(), sent.encode(), query.encode()
-    except UnicodeEncodeError:
-        return False
-    if (prefix := environ.get("SCRIPT_NAME", "")) or VERDICT_KEY in environ:
-        return gate.admits(environ, raw_host, prefix, path, raw_path, raw_query)
-    # Its commonest case, written out to save a call.
-    if gate.fast.admit(raw_host, raw_path, raw_query) != path:
-        return False
-    environ[VERDICT_KEY] = gate.book, raw_path, raw_query, raw_host
-    return True
-
-
-def read_environ(environ: Environ) -> Arrival:
-    query, raw = query_and_raw_target(environ)
-    prefix, path = wire(environ.get("SCRIPT_NAME", "")), wire(environ.get("PATH_INFO", ""))
-    if _is_from_werkzeug_client(environ):
-        # Its raw target is whatever the test wrote: "api/x", or a whole URL with a fragment.
-        raw = split_origin(raw or b"")[1].partition(b"#")[0]
-        if not prefix and path[:1] not in (b"/", b"*"):
-            path, raw = b"/" + path, b"/" + raw
-    scheme, host = environ.get("wsgi.url_scheme", "http"), wire(environ.get("HTTP_HOST", ""))
-    return Arrival(scheme, host, prefix, path, query, raw, partial(header_names, environ))
-
-
-def _is_from_werkzeug_client(environ: Environ) -> bool:
-    """Only Werkzeug sets both raw keys, and its server names itself."""
-    keys = environ.keys()
-    return keys >= {*_RAW_KEYS, "werkzeug.request"} and "SERVER_SOFTWARE" not in keys
-
-
-def header_names(environ: Environ) -> list[str]:
+def environ_header_names(environ: Store) -> list[str]:
     return [key[5:].replace("_", "-") for key in environ if key.startswith("HTTP_")]
 
 
-def write_target(environ: Environ, rewrite: Rewrite) -> None:
-    if rewrite.prefix is not None:
+def write_environ(
+    environ: Store, request: Request, decision: Decision, host_key: str = "HTTP_HOST"
+) -> None:
+    if decision.rewrite:
+        _write_target(environ, request, decision.rewrite)
+    if decision.host:
+        _write_host(environ, host_key, request.host, decision.host)
+
+
+def _write_target(environ: Store, request: Request, rewrite: Rewrite) -> None:
+    if rewrite.prefix != request.prefix:
         environ["SCRIPT_NAME"] = rewrite.prefix.decode("latin-1")
     environ["PATH_INFO"] = rewrite.path.decode("latin-1")
     environ["QUERY_STRING"] = rewrite.query.decode("latin-1")
@@ -92,13 +71,13 @@ def write_target(environ: Environ, rewrite: Rewrite) -> None:
             environ[key] = join_target(rewrite.raw_path, rewrite.raw_query).decode("latin-1")
 
 
-def write_host(environ: Environ, key: str, old: bytes, new: bytes) -> None:
+def _write_host(environ: Store, key: str, old: bytes, new: bytes) -> None:
     for other in _KEYS_WITH_HOST:
         if other in environ:
-            environ[other] = with_host_renamed(wire(environ[other]), old, new).decode("latin-1")
+            environ[other] = with_host_renamed(_wire(environ[other]), old, new).decode("latin-1")
     environ[key] = new.decode()
     # ProxyFix and some servers copy the host's name here.
-    server_name = wire(environ.get("SERVER_NAME", ""))
+    server_name = _wire(environ.get("SERVER_NAME", ""))
     if old and server_name in (old, old.rpartition(b":")[0] or old):
         environ["SERVER_NAME"] = (
             new.decode() if new.endswith(b"]") else new.decode().rsplit(":", 1)[0]

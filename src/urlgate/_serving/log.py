@@ -7,6 +7,7 @@ from time import monotonic
 from .._judge.record import Judgement
 from .._syntax.target import split_target
 from ..verdict import Action
+from .request import Request
 
 LINES_PER_SECOND = 10
 _MAX_FIELD = 160
@@ -35,7 +36,7 @@ class Log:
         self._counts: dict[str, int] = {}
         self._levels_held_back: dict[str, int] = {}
 
-    def findings(self, judgement: Judgement, method: str, host: bytes) -> None:
+    def findings(self, judgement: Judgement, request: Request) -> None:
         action = _strongest_action(judgement)
         level = _LEVELS[action]
         if not logger.isEnabledFor(level):
@@ -48,10 +49,13 @@ class Log:
                 "%s rule=%s method=%s host=%s path=%s",
                 _VERBS[action][not (judgement.rules.enforce or judgement.rule)],
                 rule,
-                _quoted(method.encode("utf-8", "replace")),
-                _quoted(host),
+                _quoted((request.method or "websocket").encode("utf-8", "replace")),
+                _quoted(request.host),
                 _quoted(path),
             )
+
+    def shows_fixes(self) -> bool:
+        return logger.isEnabledFor(_LEVELS["fix"])
 
     def hook_failed(self, name: str) -> None:
         """Call this while handling the hook's exception."""

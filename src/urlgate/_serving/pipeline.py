@@ -1,124 +1,135 @@
-"""What every adapter shares: a policy, its hooks and its log, checked once at start-up."""
+"""The one way from a request to a decision. It does no I/O, but for the log."""
 
-from collections.abc import Awaitable, Callable, MutableMapping
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from .._config.screen import FastPath
-from .._judge.check import judge
-from .._judge.record import Judgement
-from .._syntax.target import join_target
-from ..errors import PolicyError
+from .._config.compiled import Screening
+from .._config.route import Ruleset
+from .._judge.record import Fired, Judgement
+from .._text.percent import decode
+from .._text.unicode import nfc_if_safe
 from ..policy import Policy, rulebook_of
-from ..verdict import Verdict
+from .decision import PASS, Amendment, Decision, Hook
+from .hooks import Hooks, checked_hook, listed
 from .log import Log
-from .request import Arrival, Rewrite, judge_arrival
-from .response_headers import Amendment, add_no_vary_search, no_vary_search_for
+from .no_vary_search import NoVarySearch
+from .prefix import whole_raw_path
+from .reconcile import judge_request
+from .request import Request, Store
+from .responses import response_to
+from .stored import VERDICT_KEY, adds_nothing, get_verdict, may_hold_findings
 
-# Where the scope or environ holds a Judgement, or for a canonical request only what is
-# needed to make one: (rulebook, raw path, query, host).
-VERDICT_KEY = "urlgate.verdict"
-
-_CLOSED = FastPath([], max_target_length=0)
-
-Hook = Callable[[Any, Verdict], Any]
+_SLASH = ord("/")
 
 
-class Gate:
+class Pipeline:
+    """A policy, its hooks and its log. Build it once, at start-up, and ask it about each request.
+
+    `header_names` lists the header names of the request in a store, for `signed_headers`. With
+    `can_await=False`, an async hook raises `PolicyError`.
+    """
+
     def __init__(
-        self, policy: Policy | None, on_verdict: Hook | None, on_reject: Hook | None
-    ) -> None:
-        self.book = rulebook_of(policy)
-        self.on_verdict, self.on_reject = on_verdict, on_reject
-        check_hook("on_verdict", on_verdict)
-        check_hook("on_reject", on_reject)
-        self._log = Log()
-        self._no_vary_search = {
-            rules: partial(add_no_vary_search, value)
-            for rules in self.book.rulesets
-            if (value := no_vary_search_for(rules))
-        }
-        # That header depends on the route, which the fast path does not know.
-        self.fast = _CLOSED if self._no_vary_search else self.book.fast
-
-    def admits(
         self,
-        store: MutableMapping[str, Any],
-        host: bytes,
-        prefix: str,
-        path: str,
-        raw_path: bytes,
-        query: bytes,
-    ) -> bool:
-        """The fast path: whether the request is canonical, and `path` is what `raw_path` says."""
-        if prefix:
-            if path[:1] != "/" or not prefix.isascii():
-                return False
-            path = prefix + path
-            if not raw_path.startswith(prefix.encode() + b"/"):
-                raw_path = prefix.encode() + raw_path
-        # An outer instance's judgement is left for `decide` to keep or replace.
-        if isinstance(store.get(VERDICT_KEY), Judgement):
-            return False
-        if self.fast.admit(host, raw_path, query) != path:
-            return False
-        store[VERDICT_KEY] = self.book, raw_path, query, host
-        return True
+        policy: Policy | None = None,
+        *,
+        header_names: Callable[[Any], Iterable[str]],
+        on_verdict: Hooks = None,
+        on_reject: Hook | None = None,
+        can_await: bool = True,
+    ) -> None:
+        self._book = rulebook_of(policy)
+        self._header_names = header_names
+        checked = partial(checked_hook, can_await=can_await)
+        self._on_verdict = tuple(checked("on_verdict", hook) for hook in listed(on_verdict))
+        self._on_reject = None if on_reject is None else checked("on_reject", on_reject)
+        self._log = Log()
+        self._no_vary_search = NoVarySearch()
 
-    def decide(
-        self, store: MutableMapping[str, Any], arrival: Arrival, method: str | None
-    ) -> tuple[Judgement, Rewrite | None]:
-        """The full path. A websocket has no `method`, and cannot follow a redirect."""
-        judgement, rewrite = judge_arrival(self.book, arrival)
-        if method is None and judgement.outcome == "redirect":
-            judgement.refuse(judgement.first_with("redirect"))
-        if VERDICT_KEY not in store or not _adds_nothing(judgement, store[VERDICT_KEY]):
-            store[VERDICT_KEY] = judgement
-        if judgement.fired:
-            self._log.findings(judgement, method or "websocket", arrival.host)
-        return judgement, rewrite
+    def decide(self, request: Request, store: Store) -> Decision:
+        """Judge the request, log what was found, and keep the verdict in `store`."""
+        book, raw_path, query = self._book, request.raw_path, request.query
+        if raw_path and len(raw_path) > book.max_target_length:
+            return self._judge(request, store)
+        if request.prefix or not raw_path or decode(raw_path) != request.path:
+            raw_path = whole_raw_path(request)
+        if (
+            not raw_path
+            or raw_path[0] != _SLASH
+            or request.raw_query is not None
+            or len(raw_path) + len(query) >= book.max_target_length
+        ):
+            return self._judge(request, store)
 
-    def no_vary_search(self, judgement: Judgement) -> Amendment | None:
-        return None if judgement.signed else self._no_vary_search.get(judgement.rules)
+        # The app is about to get just what was sent, so the screen can speak for it.
+        screening = rules, in_path, in_query = book.screen(raw_path, query)
+        if in_path or in_query or (VERDICT_KEY in store and may_hold_findings(store[VERDICT_KEY])):
+            return self._judge(request, store, screening)
+        host = None
+        if request.host not in rules.host.clean:
+            fired, canonical, is_changed = rules.host.inspect(request.host, request.scheme)
+            if fired and not self._is_unheard_fix(rules, fired):
+                return self._judge(request, store, screening)
+            host = canonical.encode() if is_changed else None
+        store[VERDICT_KEY] = book, request, self._header_names if host else None
+        amendments = self._amendments(rules, store, query) if rules.no_vary_search else ()
+        return Decision(host=host, amendments=amendments) if host or amendments else PASS
 
-    def call(self, name: str, hook: Callable[..., Any], *arguments: object) -> Any:
-        """Run a hook. If it fails, that is logged and the result is None."""
+    @contextmanager
+    def running(self, hook_name: str) -> Iterator[None]:
+        """Run a hook inside this. If it raises, that is logged and the verdict stands."""
         try:
-            return hook(*arguments)
+            yield
         except Exception:
-            self._log.hook_failed(name)
-            return None
+            self._log.hook_failed(hook_name)
 
-    async def call_async(self, name: str, hook: Callable[..., Any], *arguments: object) -> Any:
-        try:
-            result = hook(*arguments)
-            return await result if isinstance(result, Awaitable) else result
-        except Exception:
-            self._log.hook_failed(name)
-            return None
+    def _is_unheard_fix(self, rules: Ruleset, fired: Fired) -> bool:
+        """Whether all that fired is a fix, of which no hook or log is to hear."""
+        is_heard = self._on_verdict or self._log.shows_fixes()
+        return rules.enforce and not is_heard and [*fired.values()] == ["fix"]
+
+    def _judge(
+        self, request: Request, store: Store, screening: Screening | None = None
+    ) -> Decision:
+        signed = partial(self._header_names, store)
+        hasty = not (self._on_verdict or self._on_reject)
+        result, rewrite = judge_request(self._book, request, signed, hasty, screening)
+        on_verdict = self._on_verdict if result.fired else ()
+        on_reject = self._on_reject if result.outcome == "reject" else None
+        verdict = result.verdict() if on_verdict or on_reject else None
+        if VERDICT_KEY not in store or not adds_nothing(result, get_verdict(store)):
+            stored = self._book, request, self._header_names
+            store[VERDICT_KEY] = stored if verdict is None else verdict
+        if result.fired:
+            self._log.findings(result, request)
+        if result.status:
+            return Decision(None, None, None, verdict, on_verdict, on_reject, response_to(result))
+
+        rules = result.rules
+        return Decision(
+            rewrite,
+            result.host.encode() if result.host_changed else None,
+            _composed(request, result) if request.path_params else None,
+            verdict,
+            on_verdict,
+            amendments=self._amendments(rules, store, result.query) if rules.no_vary_search else (),
+            judged_path=result.path if rules.enforce else None,
+        )
+
+    def _amendments(self, rules: Ruleset, store: Store, query: bytes) -> tuple[Amendment, ...]:
+        amend = self._no_vary_search.amendment(rules, query, partial(self._header_names, store))
+        return (amend,) if amend else ()
 
 
-def _adds_nothing(inner: Judgement, outer: object) -> bool:
-    """Installed twice, only the outer instance knows what was sent, and what was fixed."""
-    return (
-        isinstance(outer, Judgement)
-        and inner.outcome == "pass"
-        and inner.fired.items() <= outer.fired.items()
-        and inner.url() == outer.url()
-    )
-
-
-def check_hook(name: str, hook: object) -> None:
-    if hook is not None and not callable(hook):
-        raise PolicyError(f"{name}: expected a function, not {type(hook).__name__}")
-
-
-def stored_verdict(store: MutableMapping[str, Any], scheme: str) -> Verdict:
-    stored = store.get(VERDICT_KEY)
-    if stored is None:
-        raise RuntimeError("this request has no verdict: urlgate's middleware did not run on it")
-    if isinstance(stored, tuple):
-        book, raw_path, query, host = stored
-        stored = store[VERDICT_KEY] = judge(book, join_target(raw_path, query), host, scheme)
-    judgement: Judgement = stored
-    return judgement.verdict()
+def _composed(request: Request, result: Judgement) -> dict[str, Any] | None:
+    """The parameters that a router took before the path was put into NFC."""
+    if not request.path_params or result.outcome != "rewrite":
+        return None
+    if result.fired.get("non-nfc") != "fix":
+        return None
+    return {
+        name: nfc_if_safe(value) if isinstance(value, str) else value
+        for name, value in request.path_params.items()
+    }

@@ -4,58 +4,71 @@ The two differ in good faith: a proxy strips a prefix that a header then names, 
 test clients each decode in their own way. Everything here compares decoded bytes.
 """
 
-from collections.abc import Callable
+from typing import NamedTuple
 
-from .._text.percent import ESCAPED_SLASH, decode, from_text, quote_path, readable, to_text
+from .._syntax.target import split_origin
+from .._text.percent import ESCAPED_SLASH, decode, from_text, quote_path, to_text
 from .._text.unicode import nfc_if_safe
-
-Reading = Callable[[bytes], bytes]
-
-
-def _decode_lossily(raw: bytes) -> bytes:
-    """ASGI servers and Werkzeug's turn bad UTF-8 into U+FFFD."""
-    return readable(decode(raw)).encode()
+from .readings import READINGS, Reading, decode_but_slashes, decode_lossily
+from .request import Request
 
 
-def _decode_as_mojibake(raw: bytes) -> bytes:
-    """Some WSGI servers take raw bytes for latin-1 text, and encode that as UTF-8."""
-    return decode(raw.decode("latin-1").encode())
+class Aligned(NamedTuple):
+    """A request, tidied. The client asked for `origin`, `hidden`, `raw_path` and `raw_query`.
 
-
-def decode_twice(raw: bytes) -> bytes:
-    """Starlette's TestClient does."""
-    return _decode_lossily(_decode_lossily(raw))
-
-
-def decode_but_slashes(raw: bytes) -> bytes:
-    """cheroot keeps %2F, so that a router sees one segment."""
-    return b"%2F".join(map(decode, ESCAPED_SLASH.split(raw)))
-
-
-def _leave_escaped(raw: bytes) -> bytes:
-    """Outer middleware does, for an app that routes on the raw path."""
-    return raw
-
-
-# How a path may have been read, and how to write a fixed one back: an app may rely on the last
-# two, and the others are faults.
-_READINGS: tuple[tuple[Reading, Reading], ...] = (
-    (decode, decode),
-    (_decode_lossily, decode),
-    (_decode_as_mojibake, decode),
-    (decode_twice, decode),
-    (decode_but_slashes, decode_but_slashes),
-    (_leave_escaped, _leave_escaped),
-)
-
-
-def line_up(prefix: bytes, path: bytes, raw: bytes) -> tuple[bytes, Reading | None, Reading]:
-    """The part of `prefix` that `raw` lacks, how `raw` was read, and how to write it back.
-
-    The reading is None if `raw` does not explain `path`, as after an outer rewrite.
+    `hidden` is the part of the prefix that the raw path lacks. `read` is how the raw path was
+    decoded, or None if it does not explain `path`, as after an outer rewrite.
     """
+
+    prefix: bytes
+    path: bytes
+    query: bytes
+    origin: bytes
+    hidden: bytes
+    raw_path: bytes
+    raw_query: bytes
+    read: Reading | None
+    write: Reading
+
+
+def whole_raw_path(request: Request) -> bytes | None:
+    """The path as sent, with its prefix, if the app is to get just that, decoded."""
+    prefix, path = request.prefix, request.path
+    # Quoted again, never decoded again.
+    raw_path = request.raw_path or quote_path(path)
+    if path[:1] != b"/" or prefix[-1:] == b"/":
+        return None
+    decoded = decode(raw_path)
+    if decoded == path:
+        return quote_path(prefix) + raw_path
+    return raw_path if decoded == prefix + path else None
+
+
+def align(request: Request) -> Aligned:
+    prefix, raw_path = request.prefix, request.raw_path or None
+    origin, path = split_origin(request.path)
+    if raw_path is not None and decode(raw_path) == request.path and not split_origin(raw_path)[0]:
+        origin, path = b"", request.path
+    elif raw_path is not None:
+        origin, raw_path = split_origin(raw_path)
+    if prefix[-1:] == b"/":
+        prefix, path, raw_path = _without_trailing_slash(prefix, path, raw_path)
+    if raw_path is None:
+        raw_path = quote_path(path)
+    if raw_path[:1] not in b"/":
+        # No prefix makes a path of "*" or "a/b".
+        prefix = b""
+    if origin:
+        # An absolute URL with no path has the path "/".
+        path = path or b"/"
+    hidden, read, write = _line_up(prefix, path, raw_path or (b"/" if origin else b""))
+    raw_query = request.query if request.raw_query is None else request.raw_query
+    return Aligned(prefix, path, request.query, origin, hidden, raw_path, raw_query, read, write)
+
+
+def _line_up(prefix: bytes, path: bytes, raw: bytes) -> tuple[bytes, Reading | None, Reading]:
     full = prefix + path
-    for read, write in _READINGS:
+    for read, write in READINGS:
         seen = read(raw)
         if len(seen) >= len(path) and full.endswith(seen):
             return full[: len(full) - len(seen)], read, write
@@ -64,29 +77,14 @@ def line_up(prefix: bytes, path: bytes, raw: bytes) -> tuple[bytes, Reading | No
     return hidden, None, decode_but_slashes if keeps_slashes else decode
 
 
-def respell(decoded: bytes, raw: bytes, *other_readings: Reading) -> bytes:
-    """Escape `decoded`. The last segments that it shares with `raw` keep their spelling."""
-    readings = decode, decode_but_slashes, _decode_lossily, *other_readings
-    end, kept = len(decoded), []
-    for segment in reversed(raw.split(b"/")[1:]):
-        for read in readings:
-            if decoded.endswith(seen := b"/" + read(segment), 0, end):
-                break
-        else:
-            break
-        end -= len(seen)
-        kept.append(segment)
-    return b"/".join([quote_path(decoded[:end]), *reversed(kept)])
-
-
-def without_trailing_slash(
+def _without_trailing_slash(
     prefix: bytes, path: bytes, raw: bytes | None
 ) -> tuple[bytes, bytes, bytes | None]:
     """A prefix that was configured as `/app/` must not look like an empty segment."""
     bare = prefix.rstrip(b"/")
     if path[:1] != b"/":
         return bare, b"/" + path, raw
-    if raw and raw.startswith(prefix + b"/") and _decode_lossily(raw[len(prefix) :]) == path:
+    if raw and raw.startswith(prefix + b"/") and decode_lossily(raw[len(prefix) :]) == path:
         return bare, path, bare + raw[len(prefix) :]
     return bare, path, raw
 

@@ -24,9 +24,16 @@ REASONS = {
 
 
 class Response(NamedTuple):
+    """An answer that urlgate gives itself."""
+
     status: int
     headers: tuple[tuple[str, str], ...]
     body: bytes
+
+    @property
+    def status_line(self) -> str:
+        """The status as WSGI writes it, such as "400 Bad Request"."""
+        return f"{self.status} {REASONS[self.status]}"
 
 
 def response_to(judgement: Judgement) -> Response:

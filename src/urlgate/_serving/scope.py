@@ -1,60 +1,71 @@
-"""Reads a request from an ASGI scope, and writes a rewrite back into it."""
+"""Reads a request from an ASGI scope, and writes a decision back into it."""
 
-from collections.abc import MutableMapping
-from typing import Any
-
-from .._syntax.target import join_target
 from .._text.percent import readable, to_wire
+from .decision import Decision
 from .origin_headers import HEADERS_WITH_HOST, with_host_renamed
-from .request import Arrival, Rewrite
+from .request import Request, Rewrite, Store
 
-Scope = MutableMapping[str, Any]
-
-
-def scheme_of(scope: Scope) -> str:
-    # daphne's websocket scope has none.
-    return scope.get("scheme") or ("ws" if scope.get("type") == "websocket" else "http")
+_QUESTION_MARK = ord("?")
 
 
-def split_root(scope: Scope) -> tuple[str, str]:
-    """The prefix, and the path beneath it. Only some servers put the one before the other."""
-    root, path = scope.get("root_path") or "", scope["path"]
-    if root:
-        for prefix in (root, root.rstrip("/")):
-            if path == prefix or path.startswith(prefix + "/"):
-                return prefix, path[len(prefix) :]
-    return root, path
+def read_scope(scope: Store) -> Request:
+    """The request in an `http` or `websocket` scope."""
+    host = None
+    for name, value in scope["headers"]:
+        if name == b"host":
+            # Joined as WSGI servers join them, which no valid host survives.
+            host = value if host is None else host + b"," + value
 
-
-def read_scope(scope: Scope, host: bytes) -> Arrival:
-    prefix, path = split_root(scope) if scope.get("root_path") else ("", scope["path"])
-    query = scope.get("query_string") or b""
-    if isinstance(query, str):
-        query = to_wire(query)
-    headers = scope["headers"]
-    return Arrival(
-        scheme_of(scope),
-        host,
-        to_wire(prefix) if prefix else b"",
-        to_wire(path),
-        query,
-        raw_target(scope, query),
-        lambda: [name.decode("latin-1") for name, _ in headers],
+    prefix, path = _split_root(scope) if scope.get("root_path") else (b"", scope["path"])
+    raw_path, query = scope.get("raw_path"), scope.get("query_string") or b""
+    if raw_path and _QUESTION_MARK in raw_path:
+        # Old test clients leave the query on it.
+        raw_path = raw_path.partition(b"?")[0]
+    is_http = scope["type"] == "http"
+    return Request(
+        scope.get("method", "GET") if is_http else None,
+        # daphne's websocket scope has none.
+        scope.get("scheme") or ("http" if is_http else "ws"),
+        host or b"",
+        prefix,
+        path.encode("utf-8", "surrogatepass"),
+        query if type(query) is bytes else to_wire(query),
+        raw_path,
+        None,
+        scope.get("path_params"),
     )
 
 
-def raw_target(scope: Scope, query: bytes) -> bytes | None:
-    raw_path = scope.get("raw_path")
-    # Old test clients leave the query on it.
-    return raw_path and join_target(raw_path.partition(b"?")[0], query)
+def _split_root(scope: Store) -> tuple[bytes, str]:
+    """The prefix, and the path beneath it. Only some servers put the one before the other."""
+    root, path = scope["root_path"], scope["path"]
+    for prefix in (root, root.rstrip("/")):
+        if path == prefix or path.startswith(prefix + "/"):
+            return to_wire(prefix), path[len(prefix) :]
+    return to_wire(root), path
 
 
-def write_target(scope: Scope, rewrite: Rewrite) -> None:
+def scope_header_names(scope: Store) -> list[str]:
+    return [name.decode("latin-1") for name, _ in scope["headers"]]
+
+
+def write_scope(
+    scope: Store, request: Request, decision: Decision, host_header: bytes = b"host"
+) -> None:
     """In place: a copy would hide the matched route from outer middleware."""
+    if decision.rewrite:
+        _write_target(scope, request, decision.rewrite)
+    if decision.path_params:
+        scope["path_params"] = decision.path_params
+    if decision.host:
+        _write_host(scope, host_header, request.host, decision.host)
+
+
+def _write_target(scope: Store, request: Request, rewrite: Rewrite) -> None:
     lead = ""
     if scope.get("root_path"):
-        lead = scope["path"].removesuffix(split_root(scope)[1])
-    if rewrite.prefix is not None:
+        lead = scope["path"].removesuffix(_split_root(scope)[1])
+    if rewrite.prefix != request.prefix:
         scope["root_path"] = readable(rewrite.prefix)
         lead = lead and scope["root_path"]
     scope["path"] = lead + readable(rewrite.path)
@@ -63,10 +74,11 @@ def write_target(scope: Scope, rewrite: Rewrite) -> None:
         scope["raw_path"] = rewrite.raw_path
 
 
-def write_host(scope: Scope, header: bytes, old: bytes, new: bytes) -> None:
-    headers = [
-        (name, with_host_renamed(value, old, new) if name in HEADERS_WITH_HOST else value)
-        for name, value in scope["headers"]
-        if name != header
-    ]
-    scope["headers"] = [(header, new), *headers]
+def _write_host(scope: Store, host_header: bytes, old: bytes, new: bytes) -> None:
+    headers = [(host_header, new)]
+    for header in scope["headers"]:
+        if header[0] not in HEADERS_WITH_HOST:
+            headers.append(header)
+        elif header[0] != host_header:
+            headers.append((header[0], with_host_renamed(header[1], old, new)))
+    scope["headers"] = headers

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from pkgutil import resolve_name
+from typing import Any
 
 from .._config.validation import check_key_names
 from ..errors import PolicyError
 from ..policy import Policy
-from .pipeline import Hook, check_hook
+from .decision import Hook
+from .hooks import checked_hook
 
 _HOOK_NAMES = ("on_verdict", "on_reject")
 
 
-def read_setting(setting: object) -> tuple[Policy, dict[str, Hook]]:
+def read_setting(setting: object) -> tuple[Policy, dict[str, Any]]:
+    """The policy, and the hooks as keywords for `Pipeline` or a middleware."""
     if isinstance(setting, Policy):
         return setting, {}
     if not isinstance(setting, Mapping):
@@ -31,5 +34,4 @@ def _load_hook(name: str, hook: Hook | str) -> Hook:
         loaded: Hook = resolve_name(hook) if isinstance(hook, str) else hook
     except (ImportError, AttributeError, ValueError) as error:
         raise PolicyError(f"{name}: cannot import {hook!r}: {error}") from None
-    check_hook(name, loaded)
-    return loaded
+    return checked_hook(name, loaded)

@@ -17,6 +17,7 @@ Spot = tuple[int, int]
 
 # An escape that is left in decoded text.
 ESCAPE_IN_TEXT = re.compile(ESCAPE.pattern.decode())
+_LETTER_BEFORE_NON_ASCII = re.compile(r"%[0-9A-Fa-f]++(?<=[A-Fa-f])[^\0-\x7f]")
 
 
 class Layers:
@@ -46,6 +47,10 @@ class Layers:
 
     def find(self, character: str) -> Spot | None:
         return (1, self.text.index(character)) if character in self.text else None
+
+    def has_escape_before_non_ascii(self) -> bool:
+        """Whether a deeper decode may need a hex digit that NFC would join with a mark."""
+        return not self.text.isascii() and _LETTER_BEFORE_NON_ASCII.search(self.text) is not None
 
     def raw_offset(self, spot: Spot) -> int:
         depth, offset = spot

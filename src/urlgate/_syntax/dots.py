@@ -1,10 +1,11 @@
 """Dot segments, as the most lenient reader behind the app would see them."""
 
-# Character classes, for use inside [...]: ASCII, and what NFKC or a Windows code page folds to it.
-FOLDS_TO_DOT = r"\u2024\ufe52\uff0e"
-FOLDS_TO_TWO_DOTS = r"\u2025\ufe30"
-FOLDS_TO_SLASH = r"\uff0f\ufe68\uff3c"
+# What NFKC or a Windows code page folds to ASCII.
+FOLDS_TO_DOT = "\u2024\ufe52\uff0e"
+FOLDS_TO_TWO_DOTS = "\u2025\ufe30"
+FOLDS_TO_SLASH = "\uff0f\ufe68\uff3c"
 FOLDS = FOLDS_TO_DOT + FOLDS_TO_TWO_DOTS + FOLDS_TO_SLASH
+# For use inside [...].
 SEPARATORS = r"/\\" + FOLDS_TO_SLASH
 
 # Windows ignores a drive before the dots and spaces after them.

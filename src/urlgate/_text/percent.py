@@ -17,6 +17,8 @@ PCHAR = UNRESERVED + SUB_DELIMS + b":@"
 # query = fragment = *( pchar / "/" / "?" )                                     (sections 3.4, 3.5)
 QUERY_CHARS = PCHAR + b"/?"
 ASCII = bytes(range(0x80))
+# In a path, these mean something else once a decode and an encode have left them raw.
+FRAGILE = b"#%+/;?\\"
 
 # Ints, since `int in bytes` is ten times as fast as `bytes in bytes`.
 PERCENT, _LF, _CR = b"%\n\r"

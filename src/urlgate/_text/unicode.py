@@ -14,9 +14,21 @@ MAX_MARKS = 30
 # The only characters that NFC turns into ASCII.
 BECOMES_ASCII = {"\u037e": ";", "\u1fef": "`", "\u212a": "K"}
 
-# Character classes, for use inside [...]. Joiners are ordinary text in many scripts.
-INVISIBLE = r"\x80-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff"
-NOT_UTF8 = r"\udc80-\udcff"
+
+def _span(first: int, last: int) -> str:
+    return "".join(map(chr, range(first, last + 1)))
+
+
+# Sets of characters, which can also stand inside a pattern's [...].
+CONTROLS = _span(0, 0x1F) + "\x7f"
+# Joiners are ordinary text in many scripts.
+INVISIBLE = (
+    _span(0x80, 0x9F)
+    + _span(0x2028, 0x202E)
+    + _span(0x2066, 0x2069)
+    + "\u061c\u200b\u200e\u200f\ufeff"
+)
+NOT_UTF8 = _span(0xDC80, 0xDCFF)
 
 BAD_UTF8 = re.compile(f"[{NOT_UTF8}]")
 

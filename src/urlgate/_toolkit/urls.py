@@ -6,6 +6,7 @@ from functools import cache
 
 from .._config.compiled import Rulebook
 from .._judge.check import judge
+from .._judge.record import Question
 from .._rules.path import resolve_like_a_browser
 from .._rules.table import RULES
 from .._syntax.authority import DEFAULT_PORTS, canonical_host
@@ -27,6 +28,7 @@ _ESCAPED_PARENT = re.compile(rb"/(?:%2e%2e|%2e\.|\.%2e)(?=/|\Z)", re.IGNORECASE)
 _SCHEME = re.compile(rb"[A-Za-z][A-Za-z0-9+.-]*+:(?![0-9]++(?:[/\\?#]|\Z))")
 _TWO_SLASHES = re.compile(rb"[/\\]{2}")
 _NO_HOST = re.compile(rb"[/\\?#.*]|\Z")
+_CLIENT_MAY_CHANGE = re.compile(rb"[^!-\[\]-~]|/[.%]").search
 _AT = ord("@")
 _escape_controls = escaper(bytes(range(0x20, 0x7F)))
 
@@ -53,10 +55,20 @@ def normalize_url(
         # Most links are canonical as they stand, and need no more parsing than this.
         host, slash, rest = rest.partition(b"/")
         path, has_query, query = rest.partition(b"?")
-        if host and (query or not has_query) and book.fast.admit(host, b"/" + path, query):
+        if host and (query or not has_query) and _is_canonical(book, host, b"/" + path, query):
             text = url if isinstance(url, str) else wire.decode()
             return text if slash else text + "/"
     return _normalize(book, wire.strip())
+
+
+def _is_canonical(book: Rulebook, host: bytes, path: bytes, query: bytes) -> bool:
+    if len(path) + len(query) >= book.max_target_length:
+        return False
+    rules, in_path, in_query = book.screen(path, query)
+    # A client changes more than a lenient policy does.
+    return (
+        not (in_path or in_query or _CLIENT_MAY_CHANGE(path + query)) and host in rules.host.clean
+    )
 
 
 def _with_scheme(url: bytes, scheme: str) -> bytes:
@@ -92,7 +104,7 @@ def _normal_target(
 ) -> str:
     # A control stays raw until it has been judged.
     target = escape_non_ascii(join_target(_as_sent(path), query)).replace(b" ", b"%20")
-    result = judge(book, target, host, scheme)
+    result = judge(book, Question(target, host, scheme))
     if result.outcome == "reject":
         code = result.first_with("reject")
         raise RejectedError(code, RULES[code].problem)

@@ -7,12 +7,6 @@ from .._rules.table import RULES
 from .._syntax.target import split_target
 from .._text.percent import decode
 
-# Their fixes leave the decoded path, names and values as they are.
-SPELLING_ONLY = frozenset(
-    {"host-spelling", "bad-escape", "raw-character", "hex-case", "needless-escape"}
-    | {"reserved-escape", "query-order"}
-)
-
 
 def changing_rules(target: bytes, result: Judgement) -> list[str]:
     """The rules that redirect `target`, and then those that give the app other decoded text.
@@ -24,7 +18,7 @@ def changing_rules(target: bytes, result: Judgement) -> list[str]:
         return []
     fired = [code for code in RULES if code in result.fired]
     redirecting = [code for code in fired if result.fired[code] == "redirect"]
-    fixing = [code for code in fired if result.fired[code] == "fix" and code not in SPELLING_ONLY]
+    fixing = [code for code in fired if result.fired[code] == "fix" and RULES[code].changes_text]
     if redirecting or (fixing and _as_the_app_reads(target) != _as_the_app_reads(result.target)):
         return redirecting + fixing
     return []

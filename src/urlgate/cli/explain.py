@@ -12,7 +12,7 @@ from typing import Any
 from .._rules.host import read_host
 from .._syntax.decodes import MAX_DECODES
 from .._text.lookalike import lookalike_labels, readable
-from .._text.percent import decode, to_text, to_wire
+from .._text.percent import decode, to_text
 from .._toolkit.iri import escape_rest
 from ..policy import Policy, rulebook_of
 from ..verdict import Finding
@@ -34,7 +34,7 @@ def run(options: Namespace, policy: Policy) -> int:
     result = judge_entry(book, entry)
     verdict = result.verdict()
     final = judge_entry(book, entry._replace(target=result.target)) if verdict.location else result
-    route = next((p for p in policy.routes if book.rules_for(to_wire(p)) is result.rules), None)
+    route = result.rules.route
     name = read_host(entry.host or b"", entry.scheme).name
 
     report: dict[str, Any] = asdict(verdict) | {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from .changes import SPELLING_ONLY
+from .._rules.table import RULES
 
 _MASK = b"***"
 # An escape, or a run of letters and digits that is long enough to be part of a secret.
@@ -31,7 +31,7 @@ def _masked_pair(pair: bytes, code: str, is_at_fault: bool) -> bytes:
     name, equals, value = pair.partition(b"=") if b"=" in pair else (b"", b"", pair)
     if not is_at_fault or code == "too-long":
         value = value and _MASK
-    elif code in SPELLING_ONLY:
+    elif "fix" in RULES[code].actions and not RULES[code].changes_text:
         # Base64 breaks these rules, and its punctuation is enough to show how.
         value = _ESCAPE_OR_WORD.sub(lambda match: match[1] or _MASK, value)
     return name + equals + value

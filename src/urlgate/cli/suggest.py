@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from .._config.compiled import Rulebook, route_segments
+from .._config.compiled import Rulebook
+from .._config.route_tree import route_segments
 from .._rules.host import read_host
 from .._rules.path import resolve_like_a_browser
 from .._rules.table import RULES

@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 from .._config.compiled import Rulebook
 from .._judge.check import judge
-from .._judge.record import Judgement
-from .._rules.query import has_param
+from .._judge.record import Judgement, Question
+from .._judge.stages import is_signed
 from .._rules.table import RULES
 from .._syntax.target import split_target
 from ..verdict import Outcome
@@ -22,16 +22,11 @@ _EXAMPLE_LENGTH = 200
 
 
 def judge_entry(book: Rulebook, entry: Entry) -> Judgement:
-    return judge(book, entry.target, entry.host, entry.scheme, lambda: entry.header_names)
+    return judge(book, Question(entry.target, entry.host, entry.scheme, lambda: entry.header_names))
 
 
 def _is_signed(entry: Entry, result: Judgement) -> bool:
-    """The judge asks only where the query needs a fix, but a signature covers the path too."""
-    return (
-        result.signed
-        or has_param(split_target(entry.target)[2], result.rules.is_signed_param)
-        or any(map(result.rules.is_signed_header, entry.header_names))
-    )
+    return is_signed(result.rules, split_target(entry.target)[2], lambda: entry.header_names)
 
 
 class Tally:

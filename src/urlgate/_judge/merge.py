@@ -1,0 +1,32 @@
+"""Makes one judgement of two, where a request is judged in two forms."""
+
+from typing import get_args
+
+from ..verdict import Action, Outcome
+from .record import Judgement
+
+_SEVERITY = get_args(Outcome)
+
+
+def in_place(result: Judgement) -> Judgement:
+    """For a path that the client never asked for, and so must not be redirected to."""
+    if result.outcome != "redirect":
+        return result
+    fired: dict[str, Action] = {
+        code: "fix" if action == "redirect" else action for code, action in result.fired.items()
+    }
+    return result._replace(
+        outcome="rewrite", enforced_outcome="rewrite", rule=None, status=None, fired=fired
+    )
+
+
+def merged(first: Judgement, last: Judgement) -> Judgement:
+    """`last`, which says what the app is handed, with all that `first` found on the way."""
+    return last._replace(
+        original=first.original,
+        fired={**last.fired, **first.fired},
+        outcome=max(first.outcome, last.outcome, key=_SEVERITY.index),
+        enforced_outcome=max(first.enforced_outcome, last.enforced_outcome, key=_SEVERITY.index),
+        host=first.host if first.host_changed else last.host,
+        host_changed=first.host_changed or last.host_changed,
+    )

@@ -1,0 +1,86 @@
+"""Judges a request under the rules of one route, as if they were enforced."""
+
+from dataclasses import dataclass
+
+from .._config.compiled import Rulebook
+from .._config.route import Ruleset
+from .._config.screen import Suspects
+from .._rules.table import RULES
+from .._syntax.target import join_target
+from .._text.percent import escaper
+from ..verdict import Outcome
+from .record import Fired, Judgement, Question, first_with, refusal
+from .stages import apply_spellings, inspect_hazards, inspect_host, is_signed
+
+# A browser would drop or reinterpret what this escapes.
+_escape_location = escaper(bytes(range(0x21, 0x7F)).replace(b"\\", b""))
+
+_EARLIER_THAN = {code: frozenset([*RULES][:position]) for position, code in enumerate(RULES)}
+
+
+@dataclass(slots=True)
+class Parts:
+    """A target, split. `path` is `sent_path` once the rules that come before the route have run."""
+
+    origin: bytes
+    sent_path: bytes
+    path: bytes
+    query: bytes
+    fired: Fired
+
+
+def judge_on_route(
+    book: Rulebook,
+    question: Question,
+    parts: Parts,
+    rules: Ruleset,
+    in_path: Suspects,
+    in_query: Suspects,
+) -> Judgement:
+    fired, path, query = parts.fired.copy(), parts.path, parts.query
+    host, host_changed = inspect_host(rules, question, parts.origin, fired)
+    if question.hasty and fired and (refusing := first_with("reject", fired)):
+        in_path, in_query = in_path & _EARLIER_THAN[refusing], in_query & _EARLIER_THAN[refusing]
+    if in_path:
+        path = inspect_hazards(rules.path, in_path, parts.sent_path, path, fired)
+    if in_query:
+        inspect_hazards(rules.query, in_query, query, query, fired)
+    if question.hasty and "reject" in fired.values():
+        return refusal(first_with("reject", fired), question.target, question.scheme, rules, fired)
+
+    if in_path:
+        path = apply_spellings(rules.path.spellings, in_path, parts.sent_path, path, fired)
+    if in_query and query:
+        signed = is_signed(rules, query, question.signed)
+        spellings = rules.signed_spellings if signed else rules.query.spellings
+        query = apply_spellings(spellings, in_query, query, query, fired)
+    if "reject" in fired.values():
+        return refusal(first_with("reject", fired), question.target, question.scheme, rules, fired)
+
+    rule, status = None, None
+    if "redirect" in fired.values():
+        rule, status = first_with("redirect", fired), book.redirect_status
+        path, query = _location(rules, path, parts.query, query, fired)
+    target = join_target(path, query)
+    if len(target) > book.max_target_length:
+        return refusal("too-long", question.target, question.scheme, rules, fired)
+    if rule and (target.startswith(b"//") or question.method is None):
+        return refusal(rule, question.target, question.scheme, rules, fired)
+
+    # A bare trailing "?" is dropped with no rewrite, as servers drop it.
+    received = question.target if parts.query else question.target.removesuffix(b"?")
+    is_rewritten = host_changed or target != received
+    outcome: Outcome = "redirect" if rule else "rewrite" if is_rewritten else "pass"
+    return Judgement(
+        question.target, question.scheme, rules, fired, outcome, outcome,
+        host, path, query, host_changed, rule, status,
+    )  # fmt: skip
+
+
+def _location(
+    rules: Ruleset, path: bytes, sent_query: bytes, query: bytes, fired: Fired
+) -> tuple[bytes, bytes]:
+    if spared := {c for c, action in fired.items() if action == "fix" and RULES[c].spares_location}:
+        fixes = [fix for fix in rules.query.spellings if fix.code not in spared]
+        query = apply_spellings(fixes, rules.query.screen.everyone, sent_query, sent_query, {})
+    return _escape_location(path), _escape_location(query)

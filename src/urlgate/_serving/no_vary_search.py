@@ -1,0 +1,49 @@
+"""The `No-Vary-Search` header, which tells browsers what the policy ignores in a query."""
+
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from .._config.route import Ruleset
+from .._judge.record import Signed
+from .._judge.stages import is_signed
+from .._text.percent import escape_all, to_wire
+from .decision import Amendment
+from .responses import Headers
+
+# The header has no wildcards, so a pattern such as `utm_*` is tried on the usual names.
+_CAMPAIGN_PARAMS = ("utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content", "utm_id")
+
+
+class NoVarySearch:
+    def __init__(self) -> None:
+        self._amendments: WeakKeyDictionary[Ruleset, Amendment | None] = WeakKeyDictionary()
+
+    def amendment(self, rules: Ruleset, query: bytes, signed: Signed) -> Amendment | None:
+        if rules.keep_query or (query and is_signed(rules, query, signed)):
+            return None
+        try:
+            return self._amendments[rules]
+        except KeyError:
+            value = _value_for(rules)
+            return self._amendments.setdefault(rules, partial(_add, value) if value else None)
+
+
+def _value_for(rules: Ruleset) -> str:
+    parts = ["key-order"] if rules.fixes("query-order") else []
+    if rules.dropped and rules.fixes("dropped-param"):
+        names = [*_CAMPAIGN_PARAMS, *(name for name in rules.dropped.written if "*" not in name)]
+        listed = [
+            f'"{escape_all(to_wire(name)).decode()}"'
+            for name in dict.fromkeys(names)
+            if rules.dropped.matches(name) and not rules.signed_params.matches(name)
+        ]
+        if listed:
+            parts.append(f"params=({' '.join(listed)})")
+    return ", ".join(parts)
+
+
+def _add(value: str, status: int, headers: Headers) -> Headers:
+    for name, _ in headers:
+        if name.lower() == "no-vary-search":
+            return headers
+    return [*headers, ("No-Vary-Search", value)]
