@@ -1,16 +1,23 @@
-"""Targets built to be slow: their cost per byte, and how it grows with their length."""
+"""Targets built to be slow: their cost, and how it grows with their length."""
 
 from functools import partial
 from itertools import count, cycle, product
 from string import ascii_letters
+from urllib.parse import parse_qsl
 
-from . import traffic
-from .middleware import guarded, seconds_each
-from .requests import hello, through_asgi
-from .timing import against, best_times, print_table
+from . import policies
+from .middleware import guarded
+from .requests import through_asgi
+from .timing import best_times, print_table
 
 SIZE = 16_000
-POLICIES = {"default": {}, "cache": {"preset": "cache"}, "report-only": {"enforce": False}}
+POLICIES = {
+    "default": {},
+    "report-only": {"enforce": False},
+    "`cache` with `no_vary_search`": policies.NO_VARY_SEARCH,
+    "`cache` with 1,000 routes": policies.CACHE | policies.routes(1000),
+    "10,000 wildcard hosts": policies.WILDCARDS,
+}
 
 # Each ending sets off work that would be skipped without it.
 _TAILS = {
@@ -60,7 +67,7 @@ UNITS = [
 SHAPES = {
     (lead, unit, tail): partial(_fill, lead=lead, unit=unit, tail=tail)
     for unit in UNITS
-    for lead in ("/", "/?")
+    for lead in ("/section7/", "/section7?")
     for tail in _TAILS
 }
 
@@ -79,25 +86,30 @@ def _time(app, targets, rounds=3):
     return best_times(contenders, rounds)
 
 
+def _parsing(batch):
+    return partial(parse_qsl, "%&" * (SIZE // 2), keep_blank_values=True)
+
+
 def run():
-    typical = traffic.rewritten()
     sizes = SIZE, SIZE // 10
     targets = {(shape, size): build(size) for shape, build in SHAPES.items() for size in sizes}
     rows = []
     for title, policy in POLICIES.items():
         app = guarded(**policy)
-        times = seconds_each({"bare": hello, "ours": app}, typical, rounds=3)
-        per_byte = (times["ours"] - times["bare"]) * len(typical) / sum(map(len, typical))
         each = _time(app, targets)
         slow, quick = ({shape: each[shape, size] for shape in SHAPES} for size in sizes)
         worst = max(slow, key=slow.get)
-        ratio = slow[worst] / SIZE / per_byte
+        ours = partial(
+            lambda app, target, _: through_asgi(app, [target]), app, targets[worst, SIZE]
+        )
+        times = best_times({"ours": ours, "parse_qsl": _parsing})
         # Below this, a step from one outcome to another shows, and not the growth.
         growth = max(slow[shape] / quick[shape] for shape in slow if slow[shape] > 5e-4)
-        figures = f"{slow[worst] * 1e3:.1f} ms", f"{ratio:.2f}", against(ratio, 3), f"{growth:.1f}"
+        ratio = times["ours"] / times["parse_qsl"]
+        figures = f"{times['ours'] * 1e3:.1f} ms", f"{ratio:.2f}", f"{growth:.1f}"
         rows.append([title, _describe(worst), *figures])
-    header = f"slowest of {len(SHAPES)} shapes", "16 KB takes", "per byte, times a rewrite's"
-    print_table(["policy", *header, "goal", "steepest growth for 10 times the length"], rows)
+    header = f"slowest of {len(SHAPES)} shapes", "16 KB takes", "times `parse_qsl`"
+    print_table(["policy", *header, "steepest growth for 10 times the length"], rows)
     print()
     _run_oversized()
 

@@ -20,6 +20,13 @@ HEADERS = {
 
 
 def scope_for(target):
+    """`target` may be a whole URL, which then sets the scheme and Host."""
+    scheme, host = "http", HOST
+    if not target.startswith("/"):
+        scheme, _, rest = target.partition("://")
+        host, slash, rest = rest.partition("/")
+        target = slash + rest
+    headers = {**HEADERS, "host": host}
     path, _, query = target.partition("?")
     return {
         "type": "http",
@@ -27,13 +34,13 @@ def scope_for(target):
         "http_version": "1.1",
         "server": ("127.0.0.1", 8000),
         "client": ("127.0.0.1", 50000),
-        "scheme": "http",
+        "scheme": scheme,
         "method": "GET",
         "root_path": "",
         "path": unquote(path),
         "raw_path": path.encode(),
         "query_string": query.encode(),
-        "headers": [(name.encode(), value.encode()) for name, value in HEADERS.items()],
+        "headers": [(name.encode(), value.encode()) for name, value in headers.items()],
         "state": {},
     }
 
