@@ -6,19 +6,19 @@ import re
 import subprocess
 import sys
 import tomllib
+from inspect import iscoroutinefunction
 from pathlib import Path
 
 import django.test
 import flask
 import pytest
-import werkzeug.test
 from starlette.applications import Starlette
-from starlette.testclient import TestClient
 
 import urlgate
 from docs.rule_reference import reference
 from tests.cli.test_audit import log_of
 from tests.support.processes import ROOT
+from tests.support.stacks import call_asgi, call_wsgi
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -38,12 +38,13 @@ def run_python(code, names):
     exec(code, names)
     responses = []
     for app in (names[name] for name in ("app", "starlette_app", "flask_app") if name in names):
-        client = TestClient if isinstance(app, Starlette) else werkzeug.test.Client
-        responses.append(client(app).get(ATTACK, headers={"Host": "shop.test"}).text)
+        call = call_asgi if iscoroutinefunction(type(app).__call__) else call_wsgi
+        responses.append(call(app, ATTACK, "shop.test").body.decode())
     if "MIDDLEWARE" in names:
         with django.test.override_settings(**{k: v for k, v in names.items() if k.isupper()}):
             responses.append(django.test.Client().get(ATTACK).content.decode())
-    assert responses
+    # An aiohttp app needs a server, which tests/middleware/test_adapter.py gives it.
+    assert responses or "aiohttp_app" in names
     assert all('"rule": "traversal"' in response for response in responses)
 
 

@@ -7,7 +7,9 @@ from importlib.util import resolve_name
 
 import pytest
 
+import urlgate
 from tests.support.processes import ROOT
+from urlgate import adapter, asgi, wsgi
 
 SOURCE = ROOT / "src"
 MODULES = sorted(SOURCE.rglob("*.py"))
@@ -56,3 +58,19 @@ def test_imports_point_down(path):
             assert HEIGHT.get(layer, HEIGHT["__init__"]) <= HEIGHT[layer_of(path)], name
         else:
             assert package in sys.stdlib_module_names | LIBRARIES, name
+
+
+INTEGRATIONS = sorted((ROOT / "integrations").rglob("*.py"))
+MODULE_NAMES = ("adapter", "asgi", "wsgi")
+PUBLIC = {f"{m.__name__}.{name}" for m in (urlgate, adapter, asgi, wsgi) for name in m.__all__}
+
+
+@pytest.mark.parametrize("path", INTEGRATIONS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_integrations_use_nothing_private(path):
+    used = {
+        name for name in imported_by(path, ROOT / "integrations") if name.startswith("urlgate.")
+    }
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Attribute) and (module := ast.unparse(node.value)) in MODULE_NAMES:
+            used.add(f"urlgate.{module}.{node.attr}")
+    assert used <= PUBLIC | {f"urlgate.{name}" for name in MODULE_NAMES}

@@ -1,0 +1,38 @@
+"""The adapter that docs/adapters.md builds, on a real aiohttp server."""
+
+import asyncio
+
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from tests.support import wire
+from tests.support.processes import ROOT
+from urlgate import adapter
+
+PAGE = (ROOT / "docs/adapters.md").read_text(encoding="utf-8")
+
+
+async def echo(request):
+    key = adapter.get_verdict(request).url
+    return web.json_response([request.match_info["rest"], request.query_string, request.host, key])
+
+
+def test_the_documented_adapter():
+    names = {}
+    exec(PAGE.partition("```python\n")[2].partition("```")[0], names)
+    names["aiohttp_app"].router.add_get("/{rest:.*}", echo)
+
+    async def replies(*requests):
+        async with TestServer(names["aiohttp_app"], host="127.0.0.1") as server:
+            return [await asyncio.to_thread(wire.send, server.port, *each) for each in requests]
+
+    fixed, redirected, refused = asyncio.run(
+        replies(("/cafe%cc%81?q=%7e", "A.test"), ("/a//b",), ("/a/%252e%252e/b",))
+    )
+    assert fixed.json() == ["café", "q=~", "a.test", "http://a.test/caf%C3%A9?q=~"]
+    assert (redirected.status, redirected.headers["Location"]) == (308, "/a/b")
+    assert refused.rule == "traversal"
+
+
+def test_every_name_is_documented():
+    assert [name for name in adapter.__all__ if f"`{name}" not in PAGE] == []
