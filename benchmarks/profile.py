@@ -30,7 +30,7 @@ async def _judging(scope, receive, send):
     request = read_scope(scope)
     screening = BOOK.screen(request.raw_path, request.query)
     if screening[1] or screening[2]:
-        judge_request(BOOK, request, lambda: scope_header_names(scope), True, screening)
+        judge_request(BOOK, request, scope, scope_header_names, True, screening)
     await hello(scope, receive, send)
 
 

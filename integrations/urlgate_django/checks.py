@@ -8,8 +8,9 @@ from django.core import checks
 from django.utils.module_loading import import_string
 
 from urlgate import PolicyError, RejectedError, domain_to_ascii
+from urlgate.adapter import prefix_warning
 
-from .conf import load_pipeline
+from .conf import load_setting
 from .middleware import UrlGateMiddleware
 
 # Django asks for these to come first, and neither serves anything by the request's path.
@@ -22,7 +23,7 @@ _MAY_COME_FIRST = (
 @checks.register(checks.Tags.security)
 def check_setting(**kwargs: Any) -> list[checks.CheckMessage]:
     try:
-        load_pipeline()
+        load_setting()
     except PolicyError as error:
         return [checks.Error(str(error), id="urlgate.E001")]
     return []
@@ -56,6 +57,15 @@ def check_allowed_hosts(**kwargs: Any) -> list[checks.CheckMessage]:
         for name in settings.ALLOWED_HOSTS
         if isinstance(name, str) and not name.isascii()
     ]
+
+
+@checks.register(checks.Tags.security)
+def check_prefixes(**kwargs: Any) -> list[checks.CheckMessage]:
+    with suppress(PolicyError):
+        uses_daphne = any(name.startswith("daphne") for name in settings.INSTALLED_APPS)
+        if warning := prefix_warning(load_setting()[0], uses_daphne=uses_daphne):
+            return [checks.Warning(warning, id="urlgate.W004")]
+    return []
 
 
 def _punycode_hint(name: str) -> str:

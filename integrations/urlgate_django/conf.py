@@ -1,9 +1,11 @@
 """Builds the pipeline from `settings.URLGATE`."""
 
+from typing import Any
+
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
-from urlgate import PolicyError
+from urlgate import Policy, PolicyError
 from urlgate.adapter import Pipeline, read_setting
 
 from .request import header_names
@@ -13,9 +15,13 @@ class BadSettingError(PolicyError, ImproperlyConfigured):
     """Both, so that urlgate's users and Django's commands each catch what they expect."""
 
 
-def load_pipeline() -> Pipeline:
+def load_setting() -> tuple[Policy, dict[str, Any]]:
     try:
-        policy, hooks = read_setting(getattr(settings, "URLGATE", {}))
+        return read_setting(getattr(settings, "URLGATE", {}))
     except PolicyError as error:
         raise BadSettingError(f"settings.URLGATE: {error}") from None
+
+
+def load_pipeline() -> Pipeline:
+    policy, hooks = load_setting()
     return Pipeline(policy, header_names=header_names, **hooks)

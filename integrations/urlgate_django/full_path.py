@@ -5,6 +5,7 @@ UTF-8 get mixed up. The page cache's key, APPEND_SLASH and the login redirect ar
 """
 
 import re
+from functools import cache
 from urllib.parse import unquote_to_bytes
 
 from django.http import HttpRequest
@@ -16,24 +17,39 @@ from urlgate.adapter import respell
 _LOST = re.compile(rb"%2[BbFf]|;")
 
 
+class _KeepsEscapes(HttpRequest):
+    """A class, and no closure, so that a copy of the request goes by its own path."""
+
+    urlgate_judged_path: bytes
+
+    def get_full_path(self, force_append_slash: bool = False) -> str:
+        return _spell(self, self.path, force_append_slash)
+
+    def get_full_path_info(self, force_append_slash: bool = False) -> str:
+        return _spell(self, self.path_info, force_append_slash)
+
+
 def keep_escapes(request: HttpRequest, judged: bytes) -> None:
-    if not _LOST.search(judged) and _decode_as_django(judged) == unquote_to_bytes(judged):
-        return
+    if _LOST.search(judged) or _decode_as_django(judged) != unquote_to_bytes(judged):
+        if not isinstance(request, _KeepsEscapes):
+            base: type = type(request)
+            request.__class__ = _keeping_escapes(base)
+        request.__dict__["urlgate_judged_path"] = judged
 
-    def spell(path: str, force_append_slash: bool) -> str:
-        spelled = respell(path.encode("utf-8", "surrogatepass"), judged, _decode_as_django).decode()
-        if force_append_slash and not path.endswith("/"):
-            spelled += "/"
-        query = iri_to_uri(request.META.get("QUERY_STRING", ""))
-        return f"{spelled}?{query}" if query else spelled
 
-    def get_full_path(force_append_slash: bool = False) -> str:
-        return spell(request.path, force_append_slash)
+@cache
+def _keeping_escapes(base: type) -> type[HttpRequest]:
+    bases = (_KeepsEscapes,) if base is HttpRequest else (_KeepsEscapes, base)
+    return type(base.__name__, bases, {})
 
-    def get_full_path_info(force_append_slash: bool = False) -> str:
-        return spell(request.path_info, force_append_slash)
 
-    request.__dict__.update(get_full_path=get_full_path, get_full_path_info=get_full_path_info)
+def _spell(request: _KeepsEscapes, path: str, force_append_slash: bool) -> str:
+    wire = path.encode("utf-8", "surrogatepass")
+    spelled = respell(wire, request.urlgate_judged_path, _decode_as_django).decode()
+    if force_append_slash and not path.endswith("/"):
+        spelled += "/"
+    query = iri_to_uri(request.META.get("QUERY_STRING", ""))
+    return f"{spelled}?{query}" if query else spelled
 
 
 def _decode_as_django(raw: bytes) -> bytes:

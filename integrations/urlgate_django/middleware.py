@@ -1,5 +1,6 @@
 """The Django middleware, sync and async from one class."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -10,8 +11,8 @@ from django.http import HttpRequest, HttpResponseBase
 from urlgate import Verdict, adapter
 from urlgate.adapter import Decision, Hook
 
-from .conf import load_pipeline
-from .request import read_request, store_of, write_request
+from .conf import load_pipeline, load_setting
+from .request import ignore_clients_charset, read_request, store_of, write_request
 from .response import amended, finished, to_send
 
 
@@ -32,6 +33,8 @@ class UrlGateMiddleware:
         self._is_async = iscoroutinefunction(get_response)
         if self._is_async:
             markcoroutinefunction(self)
+            if warning := adapter.prefix_warning(load_setting()[0]):
+                logging.getLogger("urlgate").warning(warning)
         self._is_stale = False
         # A test client keeps its middleware across `override_settings`.
         setting_changed.connect(self._note_change)
@@ -45,9 +48,12 @@ class UrlGateMiddleware:
             self._pipeline, self._is_stale = load_pipeline(), False
         read = read_request(request)
         decision = self._pipeline.decide(read, store_of(request))
+        if decision is not adapter.PASS:
+            write_request(request, read, decision)
+        if request.encoding and decision.is_enforced and not hasattr(request, "scope"):
+            ignore_clients_charset(request)
         if decision is adapter.PASS:
             return self.get_response(request)  # type: ignore[no-any-return]
-        write_request(request, read, decision)
         return (self._respond_async if self._is_async else self._respond)(request, decision)
 
     def _respond(self, request: HttpRequest, decision: Decision) -> HttpResponseBase:

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.core.signals import request_started
 from django.dispatch import receiver
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.utils.encoding import repercent_broken_unicode
 
 from urlgate import adapter
@@ -54,6 +54,14 @@ def read_request(request: HttpRequest) -> adapter.Request:
         read.path = kept
     allow_for_test_clients(read, request)
     return read
+
+
+def ignore_clients_charset(request: HttpRequest) -> None:
+    """Under WSGI, Django decodes the query with the charset of the body's Content-Type."""
+    if request.encoding == (request.content_params or {}).get("charset"):
+        query = adapter.read_environ(request.META).query
+        # The body keeps that charset. If the app sets `encoding`, Django drops this again.
+        request.GET = QueryDict(query, encoding=settings.DEFAULT_CHARSET)
 
 
 def _utf8(text: str) -> bytes:

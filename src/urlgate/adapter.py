@@ -1,5 +1,6 @@
 """What it takes to put urlgate into another framework. docs/adapters.md shows how."""
 
+from ._serving.daphne import prefix_warning
 from ._serving.decision import PASS, Decision, Hook
 from ._serving.environ import environ_header_names, read_environ, write_environ
 from ._serving.extras import require
@@ -24,6 +25,7 @@ __all__ = [
     "environ_header_names",
     "get_verdict",
     "mending_slash_redirects",
+    "prefix_warning",
     "read_environ",
     "read_scope",
     "read_setting",

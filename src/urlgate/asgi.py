@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from functools import lru_cache
 from typing import Any
 
+from ._serving.daphne import warn_under_daphne
 from ._serving.decision import Amendment
 from ._serving.hooks import Hooks
 from ._serving.responses import Headers, protected
@@ -57,6 +58,7 @@ class UrlGateMiddleware:
         self._pipeline = Pipeline(
             policy, header_names=scope_header_names, on_verdict=on_verdict, on_reject=on_reject
         )
+        warn_under_daphne(policy)
 
     async def __call__(self, scope: Scope, receive: _Receive, send: _Send) -> None:
         if scope["type"] != "http" and scope["type"] != "websocket":

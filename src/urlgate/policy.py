@@ -31,6 +31,7 @@ class Policy:
     enforce: bool
     max_target_length: int
     redirect_status: int
+    allowed_prefixes: tuple[str, ...] | None
 
     def __init__(
         self,
@@ -47,6 +48,7 @@ class Policy:
         enforce: bool = True,
         max_target_length: int = 16384,
         redirect_status: int = 308,
+        allowed_prefixes: Iterable[str] | None = None,
         **misspelled: Never,  # so that a typo gets a PolicyError with the right spelling
     ) -> None:
         given = locals()

@@ -81,7 +81,9 @@ def test_report_only_keys_never_collide():
     assert len({check(*request, policy=REPORT_ONLY).url for request in requests}) == len(requests)
 
 
-@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+@pytest.mark.parametrize(
+    "rule", [r for r in RULES.values() if not r.example_prefix], ids=lambda r: r.code
+)
 def test_each_rule_fires_on_its_own_example(rule):
     policy = Policy(rules={rule.code: "reject"}, **rule.example_keys)
     assert check(rule.example, policy=policy).rule == rule.code

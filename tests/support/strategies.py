@@ -54,7 +54,9 @@ def random_rules(random):
 
 def random_policy(random, **fixed):
     def route():
-        return {"rules": {k: v for k, v in random_rules(random).items() if k != "traversal"}}
+        return {
+            "rules": {k: v for k, v in random_rules(random).items() if not RULES[k].before_route}
+        }
 
     settings = {"preset": random.choice(["default", "strict", "cache"])}
     if random.random() < 0.8:

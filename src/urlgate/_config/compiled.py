@@ -1,21 +1,19 @@
 """A whole policy, compiled: the top level's rules, and each route's."""
 
-from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
-from .._rules.host import AllowedHosts
 from .._rules.table import RULES
-from .._text.percent import decode, to_wire
-from .hosts import HostRules
-from .route import Ruleset, Settings, Shared, actions_in
-from .route_tree import RouteTree, route_segments
-from .screen import NONE, Suspects
+from ..verdict import Action
+from .hosts import share_host_rules
+from .route import Route, Ruleset, Settings, Shared
+from .routing import Covering, Mount, Routing
+from .screen import NONE, UNUSUAL, Suspects
 
 # A request's route, and the rules that may fire on its path and on its query.
 Screening = tuple[Ruleset, Suspects, Suspects]
 
-_MAX_HOSTS = 1024
-_HOST_RULES = [code for code, rule in RULES.items() if rule.host]
+# How many compiled combinations of overlapping routes are kept, beside the routes themselves.
+_MAX_OVERLAPS = 1024
 
 
 class Rulebook(Shared):
@@ -24,17 +22,23 @@ class Rulebook(Shared):
         self.max_target_length: int = settings["max_target_length"]
         self.redirect_status: int = settings["redirect_status"]
 
-        tables = {
-            route: {**settings, **table, "rules": {**settings["rules"], **table.get("rules", {})}}
-            for route, table in settings["routes"].items()
-        }
-        # For a route that does not enforce, where traversal is dealt with all the same.
-        lax = {**settings, "rules": dict.fromkeys(RULES, "allow"), "enforce": True}
-        self.top, self.no_rules, *routes = _compile(
-            [(None, settings), (None, lax), *tables.items()]
-        )
-        self.routes = dict(zip(map(route_segments, map(to_wire, tables)), routes, strict=True))
-        self._tree = RouteTree(self.routes)
+        self._top = Route.of(None, settings, {})
+        self.routes = [Route.of(path, settings, keys) for path, keys in settings["routes"].items()]
+        # For a route that does not enforce, where the rules before the route hold all the same.
+        lax = Route.of(None, settings, {"rules": dict.fromkeys(RULES, "allow"), "enforce": True})
+        self._hosts = share_host_rules({r: r.host_settings for r in (self._top, lax, *self.routes)})
+        self.no_rules = Ruleset([lax], self._hosts[lax])
+
+        rules_of = lru_cache(len(self.routes) + _MAX_OVERLAPS)(self._compile)
+        self.top = rules_of(())
+        self.routing = Routing(self.routes, rules_of, settings["allowed_prefixes"])
+        for route in self.routes:
+            # Now, so that no request waits for it.
+            self.rules_for(route.example_path)
+
+    def _compile(self, covering: Covering, changes: tuple[tuple[str, Action], ...] = ()) -> Ruleset:
+        routes = [self._top, *covering]
+        return Ruleset(routes, self._hosts[routes[-1]], dict(changes))
 
     @cached_property
     def enforcing(self) -> "Rulebook":
@@ -43,26 +47,14 @@ class Rulebook(Shared):
 
     def rules_for(self, raw_path: bytes) -> Ruleset:
         """The rules of the longest route that covers the path."""
-        return (self.routes and self._tree.longest(decode(raw_path))) or self.top
+        return self.routing.rules_for(raw_path) if self.routes else self.top
 
-    def screen(self, raw_path: bytes, query: bytes) -> Screening:
-        rules = self.rules_for(raw_path) if self.routes else self.top
+    def screen(self, raw_path: bytes, query: bytes, mount: Mount | None = None) -> Screening:
+        rules, others = self.top, None
+        if self.routes:
+            rules, *others = self.routing.all_rules_for(raw_path, mount)
+        in_path = rules.path.screen.suspects(raw_path)
         in_query = rules.query.screen.suspects(query) if query else NONE
-        return rules, rules.path.screen.suspects(raw_path), in_query
-
-
-def _compile(tables: list[tuple[str | None, Settings]]) -> Iterator[Ruleset]:
-    """Routes share what they have in common, or start-up would take routes times hosts."""
-    actions = [actions_in(table) for _, table in tables]
-    # By identity, since an inherited list is the same object, and hashing it takes a pass.
-    lists = {id(table["allowed_hosts"]): table["allowed_hosts"] for _, table in tables}
-    allowed_by = cache(lambda patterns: AllowedHosts(patterns or ["*"]))
-    allowed = {key: allowed_by(patterns) for key, patterns in lists.items()}
-    keys = [
-        (tuple((code, each[code]) for code in _HOST_RULES), allowed[id(table["allowed_hosts"])])
-        for (_, table), each in zip(tables, actions, strict=True)
-    ]
-    distinct = set(keys)
-    hosts = {key: HostRules(*key, room=2 * _MAX_HOSTS // len(distinct)) for key in distinct}
-    for (route, table), each, key in zip(tables, actions, keys, strict=True):
-        yield Ruleset(route, table, each, hosts[key])
+        if others or (mount and not self.routing.allows(mount.prefix)):
+            in_path |= {UNUSUAL}
+        return rules, in_path, in_query

@@ -1,7 +1,8 @@
 """The host rules in force on a route. Routes with the same ones share them."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 from .._rules.host import AllowedHosts, read_host, spell_as_received
 from .._rules.table import RULES
@@ -10,6 +11,12 @@ from ..verdict import Action
 
 # Whether these are canonical depends on the scheme.
 _DEFAULT_PORTS = tuple({b":%d" % port for port in DEFAULT_PORTS.values()})
+
+_MAX_HOSTS = 2048
+
+# The actions of the host rules, and `allowed_hosts`.
+HostSettings = tuple[tuple[tuple[str, Action], ...], tuple[str, ...] | None]
+Key = TypeVar("Key")
 
 
 class HostResult(NamedTuple):
@@ -51,3 +58,15 @@ class HostRules:
                 self.clean.clear()
             self.clean.add(raw)
         return HostResult(fired, host.canonical, host.is_misspelled)
+
+
+def share_host_rules(settings: Mapping[Key, HostSettings]) -> dict[Key, HostRules]:
+    """Compile each distinct setting once, or start-up would take routes times hosts."""
+    # By identity first, since an inherited list is the same object, and hashing it takes a pass.
+    lists = {id(patterns): patterns for _, patterns in settings.values()}
+    compiled = cache(lambda patterns: AllowedHosts(patterns or ["*"]))
+    allowed = {identity: compiled(patterns) for identity, patterns in lists.items()}
+    parts = {key: (actions, allowed[id(patterns)]) for key, (actions, patterns) in settings.items()}
+    distinct = set(parts.values())
+    rules = {each: HostRules(*each, room=_MAX_HOSTS // len(distinct)) for each in distinct}
+    return {key: rules[each] for key, each in parts.items()}

@@ -1,20 +1,21 @@
 """The rules in force on one route, worked out once so that a request only runs them."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, Self
 
 from .._rules.needs import Needs, all_but, escaped
 from .._rules.patterns import Patterns
-from .._rules.query import layers_of
+from .._rules.query import QueryLayers
 from .._rules.table import RULES, Check, Rule
 from .._syntax.decodes import Layers
-from .._text.percent import ASCII, FRAGILE
+from .._syntax.segments import Pattern, pattern_of
+from .._text.percent import ASCII, FRAGILE, quote_path
 from .._text.unicode import NOT_UTF8
 from ..verdict import Action
-from .hosts import HostRules
+from .hosts import HostRules, HostSettings
 from .steps import FIXING, Steps
 
 TRACKING_PARAMS = (
@@ -46,21 +47,46 @@ class Shared:
         return self
 
 
-def actions_in(settings: Settings) -> dict[str, Action]:
-    return {
-        code: settings["rules"].get(code) or rule.action_in(settings["preset"])
-        for code, rule in RULES.items()
-    }
+@dataclass(frozen=True, eq=False)
+class Route:
+    """One route's keys, laid over the top level's. `written` is None for the top level itself."""
+
+    written: str | None
+    pattern: Pattern
+    own_keys: Settings
+    settings: Settings
+    actions: Mapping[str, Action]
+
+    @classmethod
+    def of(cls, written: str | None, top: Settings, keys: Settings) -> Self:
+        settings = {**top, **keys}
+        chosen = {**top["rules"], **keys.get("rules", {})}
+        actions = {
+            c: chosen.get(c) or rule.action_in(settings["preset"]) for c, rule in RULES.items()
+        }
+        return cls(written, pattern_of(written or "/"), keys, settings, actions)
+
+    @property
+    def host_settings(self) -> HostSettings:
+        actions = tuple((code, act) for code, act in self.actions.items() if RULES[code].host)
+        return actions, self.settings["allowed_hosts"]
+
+    @property
+    def example_path(self) -> bytes:
+        """A path that lies on this route."""
+        return quote_path(b"".join(b"/" + (name or b"\0") for name in self.pattern))
 
 
 class Ruleset(Shared):
-    """`route` is the route as the policy has it, or None for the top level."""
+    """The rules of the last of `routes`, which all cover a path. `changes` are laid over them."""
 
     def __init__(
-        self, route: str | None, settings: Settings, actions: dict[str, Action], host: HostRules
+        self, routes: Sequence[Route], host: HostRules, changes: Mapping[str, Action] | None = None
     ) -> None:
-        self.route = route
-        self.actions = actions
+        settings = routes[-1].settings
+        self.route = routes[-1].written
+        self.depth = len(routes[-1].pattern)
+        self.actions = {**routes[-1].actions, **(changes or {})}
         self.host = host
         self.enforce: bool = settings["enforce"]
         self.keep_query: bool = settings["keep_query"]
@@ -74,7 +100,7 @@ class Ruleset(Shared):
         self.signed_headers = Patterns(settings["signed_headers"], any_case=True)
 
         self.path = Steps(self._active(attrgetter("path")), Layers, _ALWAYS_IN_PATH)
-        self.query = Steps(self._active(attrgetter("query")), layers_of, _ALWAYS_IN_QUERY)
+        self.query = Steps(self._active(attrgetter("query")), QueryLayers, _ALWAYS_IN_QUERY)
         self.signed_spellings = [fix for fix in self.query.spellings if fix.action == "reject"]
 
     def fixes(self, code: str) -> bool:

@@ -18,6 +18,8 @@ from .._text.unicode import BECOMES_ASCII
 Suspects = frozenset[str]
 
 NONE: Suspects = frozenset()
+# Stands among them for what no rule minds, but the judge or an adapter has to see.
+UNUSUAL = ""
 
 Sign = TypeVar("Sign")
 

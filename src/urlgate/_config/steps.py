@@ -9,7 +9,7 @@ from .._rules.table import Check, Find, Rule
 from .._syntax.decodes import Layers
 from ..errors import NoSafeFixError
 from ..verdict import Action
-from .screen import Screen
+from .screen import UNUSUAL, Screen
 
 FIXING = ("fix", "redirect")
 
@@ -43,7 +43,7 @@ class Steps:
         self.hazards: list[Hazard] = []
         self.repairs: list[Fix] = []
         self.spellings: list[Fix] = []
-        needs, unscreened = {"": always}, {}
+        needs, unscreened = {UNUSUAL: always}, {}
         for rule, action, check in checks:
             if check.needs:
                 needs[rule.code] = check.needs

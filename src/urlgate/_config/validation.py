@@ -6,11 +6,10 @@ from typing import Any, get_args
 
 from .._rules.host import AllowedHosts
 from .._rules.table import RULES
-from .._text.percent import to_wire
+from .._syntax.segments import Pattern, in_nfc, pattern_of
 from .._text.unicode import nfc_if_safe
 from ..errors import PolicyError, RejectedError
 from ..verdict import Action, Preset
-from .route_tree import route_segments
 
 _REDIRECT_STATUSES = (301, 302, 307, 308)
 
@@ -121,6 +120,18 @@ def _allowed_hosts(value: object, where: str) -> tuple[str, ...] | None:
     return patterns
 
 
+def _allowed_prefixes(value: object, where: str) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    prefixes = _strings(value, where)
+    for prefix in prefixes:
+        if not prefix.startswith("/"):
+            raise _wrong(where, f"a prefix starts with a slash; did you mean {'/' + prefix!r}?")
+        if "*" in prefix or "?" in prefix:
+            raise _wrong(where, f"{prefix!r} is no plain path; list each prefix, such as '/app'")
+    return prefixes
+
+
 def _flag(value: object, where: str) -> bool:
     if not isinstance(value, bool):
         raise _expected(where, "true or false", value)
@@ -141,21 +152,22 @@ def _redirect_status(value: object, where: str) -> int:
 
 def _routes(value: object, where: str) -> Mapping[str, Mapping[str, Any]]:
     routes = {}
-    seen: dict[tuple[str, ...], str] = {}
+    seen: dict[Pattern, str] = {}
     for prefix, table in _mapping(value, where).items():
         here = f"{where}.{prefix!r}"
         segments = _route_prefix(prefix, here)
         if seen.setdefault(segments, prefix) != prefix:
             raise _wrong(here, f"this is the same route as {seen[segments]!r}")
         route = _table(table, here, _ROUTE_KEYS)
-        if "traversal" in route.get("rules", ()):
-            reason = "it is settled before the route is chosen"
-            raise _wrong(here, f"'traversal' can be set at the top level only: {reason}")
+        for code in route.get("rules", ()):
+            if RULES[code].before_route and len(RULES[code].actions) > 1:
+                reason = "it is settled before the route is chosen"
+                raise _wrong(here, f"{code!r} can be set at the top level only: {reason}")
         routes[prefix] = MappingProxyType(route)
     return MappingProxyType(routes)
 
 
-def _route_prefix(prefix: object, where: str) -> tuple[str, ...]:
+def _route_prefix(prefix: object, where: str) -> Pattern:
     if not isinstance(prefix, str):
         raise _expected(where, "a path prefix", prefix)
     if not prefix.startswith("/"):
@@ -166,8 +178,8 @@ def _route_prefix(prefix: object, where: str) -> tuple[str, ...]:
             "a route is a plain path prefix, and covers all beneath it; "
             "write a literal '*' or '?' as %2A or %3F",
         )
-    segments = route_segments(to_wire(prefix))
-    if ".." in segments:
+    segments = in_nfc(pattern_of(prefix))
+    if b".." in segments:
         raise _wrong(where, "a route cannot have a '..' segment")
     return segments
 
@@ -186,6 +198,7 @@ _ROUTE_KEYS: dict[str, Callable[[Any, str], Any]] = {
 _TOP_LEVEL_KEYS = {
     **_ROUTE_KEYS,
     "routes": _routes,
+    "allowed_prefixes": _allowed_prefixes,
     "max_target_length": _length,
     "redirect_status": _redirect_status,
 }

@@ -2,15 +2,19 @@
 
 from .._config.compiled import Rulebook, Screening
 from .._config.route import Ruleset
+from .._config.screen import UNUSUAL
 from .._rules.host import read_host, spell_as_received
 from .._rules.path import resolve_like_a_browser
 from .._syntax.target import is_well_formed, join_target, scheme_and_authority, split_target
 from .._text.percent import to_wire
 from ..policy import Policy, rulebook_of
 from ..verdict import Verdict
+from .before_route import settle_prefix, settle_traversal
 from .on_route import Parts, judge_on_route
+from .other_routes import on_other_routes
 from .record import Judgement, Question, refusal
-from .traversal import settle_traversal
+
+_ANY = frozenset([UNUSUAL])
 
 
 def check(
@@ -33,25 +37,47 @@ def judge(book: Rulebook, question: Question, screening: Screening | None = None
     if len(target) > book.max_target_length:
         return _judge_unreadable("too-long", book, question)
     origin, path, query = split_target(target)
-    if not is_well_formed(target, path) or (origin and not _origin_agrees(origin, question.host)):
+    mount = question.mount
+    if (
+        not is_well_formed(target, path)
+        or (origin and not _origin_agrees(origin, question.host))
+        or (mount and mount.is_cut)
+    ):
         return _judge_unreadable("malformed-target", book, question)
 
-    rules, in_path, in_query = screening or book.screen(path, query)
-    resolved, traversal = path, None
+    rules, in_path, in_query = screening or book.screen(path, query, mount)
+    parts = Parts(origin, path, path, query, {})
+    if mount and not book.routing.allows(mount.prefix):
+        settle_prefix(book, parts)
     if "traversal" in in_path:
-        resolved, traversal = settle_traversal(path, book.top.actions["traversal"])
-    if resolved != path:
-        rules = book.rules_for(resolved)
+        settle_traversal(book, parts)
+    if parts.path != path:
+        rules = book.rules_for(parts.path)
         in_path, in_query = rules.path.screen.everyone, rules.query.screen.everyone
 
-    parts = Parts(origin, path, resolved, query, {"traversal": traversal} if traversal else {})
-    result = _unless_endless(book, judge_on_route(book, question, parts, rules, in_path, in_query))
-    if rules.enforce:
+    own = judge_on_route(book, question, parts, rules, in_path, in_query)
+    result, is_enforced = own, rules.enforce
+    if book.routes:
+        result, is_enforced = on_other_routes(book, question, own, only_enforcing=False)
+    if result.outcome == "redirect":
+        result = _unless_endless(book, question, result)
+    if is_enforced:
         return result
-    if book.top.enforce and traversal not in (None, "report"):
-        done = judge_on_route(book, question, parts, book.no_rules, in_path, in_query)
-        return _as_reported(_unless_endless(book, done), result)
-    return _as_reported(_as_received(question, rules), result)
+
+    if not rules.enforce:
+        own = _unenforced(book, question, parts, rules)
+    if book.routes:
+        own, _ = on_other_routes(book, question, own, only_enforcing=True)
+    return _as_reported(_unless_endless(book, question, own), result)
+
+
+def _unenforced(book: Rulebook, question: Question, parts: Parts, rules: Ruleset) -> Judgement:
+    """On a route that only reports, the rules that come before the route still hold."""
+    if book.top.enforce and set(parts.fired.values()) - {"report"}:
+        return judge_on_route(book, question, parts, book.no_rules, _ANY, _ANY)._replace(
+            rules=rules
+        )
+    return _as_received(question, rules)
 
 
 def _judge_unreadable(code: str, book: Rulebook, question: Question) -> Judgement:
@@ -70,7 +96,6 @@ def _as_received(question: Question, rules: Ruleset) -> Judgement:
 def _as_reported(done: Judgement, enforced: Judgement) -> Judgement:
     """Report-only: what was really done, with the findings of what would have been."""
     return done._replace(
-        rules=enforced.rules,
         fired={**enforced.fired, **done.fired},
         enforced_outcome="reject" if done.outcome == "reject" else enforced.outcome,
     )
@@ -84,13 +109,15 @@ def _origin_agrees(origin: bytes, host: bytes | None) -> bool:
     return named.canonical == sent.canonical != ""
 
 
-def _unless_endless(book: Rulebook, result: Judgement) -> Judgement:
+def _unless_endless(book: Rulebook, question: Question, result: Judgement) -> Judgement:
     """A browser resolves the dot segments that the policy lets be, and may land on other rules."""
     if result.outcome != "redirect":
         return result
     followed = resolve_like_a_browser(result.path)
     if followed != result.path:
-        again = Question(join_target(followed, result.query), None, result.scheme)
+        again = Question(
+            join_target(followed, result.query), None, result.scheme, mount=question.mount
+        )
         if judge(book, again).outcome == "redirect":
             return result.refused(result.first_with("redirect"))
     return result

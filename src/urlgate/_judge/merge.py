@@ -6,6 +6,7 @@ from ..verdict import Action, Outcome
 from .record import Judgement
 
 _SEVERITY = get_args(Outcome)
+_STRENGTH = get_args(Action)
 
 
 def in_place(result: Judgement) -> Judgement:
@@ -22,11 +23,18 @@ def in_place(result: Judgement) -> Judgement:
 
 def merged(first: Judgement, last: Judgement) -> Judgement:
     """`last`, which says what the app is handed, with all that `first` found on the way."""
+    fired = {**first.fired, **last.fired}
+    for code, action in first.fired.items():
+        fired[code] = max(action, fired[code], key=_STRENGTH.index)
+    if last.outcome == "reject":
+        return last._replace(original=first.original, fired=fired)
     return last._replace(
         original=first.original,
-        fired={**last.fired, **first.fired},
+        fired=fired,
         outcome=max(first.outcome, last.outcome, key=_SEVERITY.index),
         enforced_outcome=max(first.enforced_outcome, last.enforced_outcome, key=_SEVERITY.index),
+        rule=first.rule or last.rule,
+        status=first.status or last.status,
         host=first.host if first.host_changed else last.host,
         host_changed=first.host_changed or last.host_changed,
     )

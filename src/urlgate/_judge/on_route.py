@@ -42,17 +42,19 @@ def judge_on_route(
     if question.hasty and fired and (refusing := first_with("reject", fired)):
         in_path, in_query = in_path & _EARLIER_THAN[refusing], in_query & _EARLIER_THAN[refusing]
     if in_path:
-        path = inspect_hazards(rules.path, in_path, parts.sent_path, path, fired)
-    if in_query:
-        inspect_hazards(rules.query, in_query, query, query, fired)
+        path = inspect_hazards(
+            rules.path, rules.path.spellings, in_path, parts.sent_path, path, fired
+        )
+    if in_query and query:
+        signed = is_signed(rules, query, question.signed)
+        spellings = rules.signed_spellings if signed else rules.query.spellings
+        inspect_hazards(rules.query, spellings, in_query, query, query, fired)
     if question.hasty and "reject" in fired.values():
         return refusal(first_with("reject", fired), question.target, question.scheme, rules, fired)
 
     if in_path:
         path = apply_spellings(rules.path.spellings, in_path, parts.sent_path, path, fired)
     if in_query and query:
-        signed = is_signed(rules, query, question.signed)
-        spellings = rules.signed_spellings if signed else rules.query.spellings
         query = apply_spellings(spellings, in_query, query, query, fired)
     if "reject" in fired.values():
         return refusal(first_with("reject", fired), question.target, question.scheme, rules, fired)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._config.route import Ruleset
+from .._config.routing import Mount
 from .._rules.table import POSITION, RULES
 from .._syntax.target import is_well_formed, join_target, split_target
 from .._text.percent import decode, escape_all, escape_non_ascii, readable, to_wire
@@ -23,7 +24,8 @@ class Question:
     """One request. `host` is empty where it had none, and None where nobody knows, as in a log.
 
     `method` is None for a websocket, which cannot follow a redirect. A `hasty` judge skips the
-    rules that can no longer change a refusal or its rule.
+    rules that can no longer change a refusal or its rule. `mount` is None where there is
+    nothing to say of it.
     """
 
     target: bytes
@@ -32,6 +34,7 @@ class Question:
     signed: Signed = False
     method: str | None = "GET"
     hasty: bool = False
+    mount: Mount | None = None
 
 
 class Judgement(NamedTuple):

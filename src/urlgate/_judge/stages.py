@@ -8,7 +8,6 @@ from .._config.screen import Suspects
 from .._config.steps import FIXING, Fix, Hazard, Steps
 from .._rules.query import has_param
 from .._rules.table import RULES
-from .._syntax.decodes import Layers
 from .._syntax.target import scheme_and_authority
 from .._text.percent import escape_non_ascii
 from ..errors import NoSafeFixError
@@ -32,15 +31,20 @@ def inspect_host(
 
 
 def inspect_hazards(
-    steps: Steps, suspects: Suspects, sent: bytes, raw: bytes, fired: Fired
+    steps: Steps,
+    spellings: Iterable[Fix],
+    suspects: Suspects,
+    sent: bytes,
+    raw: bytes,
+    fired: Fired,
 ) -> bytes:
     """Find the hazards in `sent`, and repair in `raw` those that are set to be.
 
-    The two differ only where traversal was resolved.
+    The two differ only where traversal was resolved. `spellings` are those that will run next.
     """
     if not suspects.isdisjoint(steps.hazard_codes):
         hazards = [hazard for hazard in steps.hazards if hazard.code in suspects]
-        for hazard in _find_hazards(steps, hazards, steps.read(sent)):
+        for hazard in _find_hazards(steps, spellings, hazards, sent):
             fired[hazard.code] = hazard.action
     was_repaired = raw != sent
     if fired:
@@ -50,18 +54,21 @@ def inspect_hazards(
     if was_repaired:
         # A fault that survives its repair, or that a repair made, has no safe fix.
         hazards = [hazard for hazard in steps.hazards if hazard.action != "report"]
-        for hazard in _find_hazards(steps, hazards, steps.read(raw)):
+        for hazard in _find_hazards(steps, spellings, hazards, raw):
             fired[hazard.code] = "reject"
     return raw
 
 
-def _find_hazards(steps: Steps, hazards: list[Hazard], layers: Layers) -> list[Hazard]:
+def _find_hazards(
+    steps: Steps, spellings: Iterable[Fix], hazards: list[Hazard], raw: bytes
+) -> list[Hazard]:
+    layers = steps.read(raw)
     found = [hazard for hazard in hazards if hazard.find(layers)]
     if found and layers.has_escape_before_non_ascii():
-        for fix in steps.spellings:
+        for fix in spellings:
             if fix.action in FIXING and RULES[fix.code].hides_escapes:
                 with suppress(NoSafeFixError):
-                    fixed = steps.read(fix.apply(layers.raw))
+                    fixed = steps.read(fix.apply(raw))
                     found = [hazard for hazard in found if hazard.find(fixed)]
     return found
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from .._syntax.authority import MAX_AUTHORITY, canonical_host, split_port
+from .._syntax.authority import DEFAULT_PORTS, MAX_AUTHORITY, canonical_host, split_port
 from .._text.idna import map_name
 from .._text.lookalike import lookalike_labels
 from .._text.percent import UNRESERVED, escaper, to_text
@@ -41,7 +41,10 @@ def read_host(raw: bytes, scheme: str) -> Host:
     if len(raw) > MAX_AUTHORITY:
         return _INVALID
     text = to_text(raw)
-    return Host(text, text) if _PLAIN_NAME(text) else read_unusual(text, scheme)
+    if _PLAIN_NAME(text):
+        return Host(text, text)
+    # A forwarding header can put anything into the scheme, which the cache must not keep.
+    return read_unusual(text, scheme.lower() if scheme.lower() in DEFAULT_PORTS else "")
 
 
 @lru_cache(maxsize=1024)

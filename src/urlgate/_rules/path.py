@@ -15,8 +15,12 @@ _CONTROL = re.compile(f"[{CONTROLS}]")
 _ESCAPED_DELIMITER = re.compile(r"%(?:2[Ff3]|5[Cc]|3[Ff]|[01][0-9A-Fa-f]|7[Ff])")
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _DRIVE_LETTER = re.compile(r"[/\\]([A-Za-z]:)(?=[/\\]|\Z)")
-_EMBEDDED_URL = re.compile(r"https?://", re.IGNORECASE | re.ASCII)
-_EMPTY_SEGMENT = re.compile(r"[/\\]([/\\])(?<!http://)(?<!https://)", re.IGNORECASE | re.ASCII)
+# scheme = ALPHA *( ALPHA / DIGIT / "+" / "-" / "." )                      (RFC 3986, section 3.1)
+# One letter is a drive. A match starts where a run of such characters does, to keep time linear.
+_SCHEME = r"(?<![A-Za-z0-9+.-])[0-9+.-]*+([A-Za-z][A-Za-z0-9+.-]++):"
+_EMBEDDED_URL = re.compile(_SCHEME + "//")
+_ENDS_IN_SCHEME = re.compile(_SCHEME.encode() + rb"\Z")
+_SECOND_SEPARATOR = re.compile(r"(?<=[/\\])[/\\]")
 
 # The URL Standard's single-dot and double-dot segments (section 4.1), lower-cased.
 _SINGLE_DOT = frozenset({b".", b"%2e"})
@@ -82,7 +86,11 @@ def find_embedded_url(path: Layers) -> Spot | None:
 
 
 def find_empty_segment(path: Layers) -> Spot | None:
-    return path.search(_EMPTY_SEGMENT) if "//" in path.text or "\\" in path.text else None
+    in_urls = {url.end() for url in _EMBEDDED_URL.finditer(path.text)} if ":" in path.text else ()
+    for separator in _SECOND_SEPARATOR.finditer(path.text):
+        if separator.end() not in in_urls:
+            return 1, separator.start()
+    return None
 
 
 def find_dot_segment(path: Layers) -> Spot | None:
@@ -116,7 +124,7 @@ def merge_slashes(raw: bytes) -> bytes:
     kept = [b""]
     previous = b""
     for segment in inner:
-        if segment or (previous and decode(previous).lower().endswith((b"http:", b"https:"))):
+        if segment or (previous and _ENDS_IN_SCHEME.search(decode(previous))):
             kept.append(segment)
         previous = segment
     return b"/".join([*kept, last])

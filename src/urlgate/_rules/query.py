@@ -1,6 +1,7 @@
 """The query's hazards and fixes. A query splits on "&", and each pair on its first "="."""
 
 import re
+from collections.abc import Callable
 from operator import itemgetter
 
 from .._syntax.decodes import Layers, Spot
@@ -19,7 +20,7 @@ from .._text.unicode import is_nfc, nfc_if_safe
 from .patterns import Patterns
 from .spelling import compose
 
-_AMPERSAND, _PLUS = b"&+"
+_AMPERSAND, _BRACKET, _PLUS = b"&[+"
 _PLAIN_PAIRS = UNRESERVED + b"&="
 _RAW_CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 
@@ -32,13 +33,37 @@ _PARENT_SEGMENT = re.compile(
     re.VERBOSE,
 )
 
+# Django's admin and login flows nest a search in these, and a search may well have "../".
+_HOLDS_A_QUERY = frozenset({"_changelist_filters"})
+_HOLDS_A_URL = frozenset(
+    {"next", "continue", "redirect", "redirect_to", "redirect_uri", "redirect_url"}
+    | {"return_to", "return_url", "returnurl", "relaystate"}
+)
+_QUESTION_MARK = re.compile(rb"\?|%3[Ff]")
+
 _escape_illegal = escaper(QUERY_CHARS + b"%")
 _escape_reserved = escaper(UNRESERVED + b"%&#")
 
 
-def layers_of(raw: bytes) -> Layers:
+class QueryLayers(Layers):
     """All names and values in one text, bounded by "&" at every depth, with offsets unchanged."""
-    return Layers(_end_names_with(b"&", raw).replace(b"+", b" "), _decode_within_bounds)
+
+    __slots__ = ("sent",)
+
+    def __init__(self, sent: bytes) -> None:
+        super().__init__(_end_names_with(b"&", sent).replace(b"+", b" "), _decode_within_bounds)
+        self.sent = sent
+
+
+def blanked(raw: bytes, kept_of: Callable[[str, bytes], bytes]) -> bytes:
+    """The query with filler for all of each value but what `kept_of(name, value)` gives."""
+    pairs = raw.split(b"&")
+    for index, (pair, name) in enumerate(zip(pairs, decoded_names(pairs), strict=True)):
+        raw_name, equals, value = pair.partition(b"=")
+        if value:
+            kept = kept_of(name_as_text(name), value)
+            pairs[index] = raw_name + equals + kept.ljust(len(value), b"x")
+    return b"&".join(pairs)
 
 
 def _decode_within_bounds(layer: bytes) -> bytes:
@@ -59,16 +84,35 @@ def find_nul(query: Layers) -> Spot | None:
 
 
 def find_hidden_traversal(query: Layers) -> Spot | None:
+    spot = _find_hidden_traversal(query)
+    if spot and isinstance(query, QueryLayers):
+        rest = QueryLayers(blanked(query.sent, _without_nested_query))
+        if rest.sent != query.sent:
+            spot = _find_hidden_traversal(rest)
+            return spot and (0, rest.raw_offset(spot))
+    return spot
+
+
+def _without_nested_query(name: str, value: bytes) -> bytes:
+    """By the name, since a client can put "?" or "=" into any value."""
+    name = name.lower() if name.isascii() else ""
+    if name in _HOLDS_A_QUERY:
+        return b""
+    mark = _QUESTION_MARK.search(value) if name in _HOLDS_A_URL else None
+    # As a bound, so that dots just before it are not taken for part of a longer name.
+    return value[: mark.start()] + b";" if mark else value
+
+
+def _find_hidden_traversal(query: Layers) -> Spot | None:
     # Decoding never removes a ".." segment, so only the deepest layer needs counting.
     depth, deepest = len(query.texts), query.texts[-1]
     if depth == 1 or not may_hold_two_dots(deepest):
         return None
     start = 0
     for once, fully in zip(query.text.split("&"), deepest.split("&"), strict=True):
-        if once != fully:
-            shown = list(_PARENT_SEGMENT.finditer(fully))
-            if shown and len(shown) > len(_PARENT_SEGMENT.findall(once)):
-                return depth, start + shown[0].start()
+        first = once != fully and _PARENT_SEGMENT.search(fully)
+        if first and len(_PARENT_SEGMENT.findall(fully)) > len(_PARENT_SEGMENT.findall(once)):
+            return depth, start + first.start()
         start += len(fully) + 1
     return None
 
@@ -110,8 +154,23 @@ def sort_params(raw: bytes) -> bytes:
     if _AMPERSAND not in raw:
         return raw
     pairs = [*filter(None, raw.split(b"&"))]
-    by_name = sorted(zip(decoded_names(pairs), pairs, strict=False), key=itemgetter(0))
+    by_name = sorted(zip(_sort_keys(decoded_names(pairs)), pairs, strict=False), key=itemgetter(0))
     return b"&".join(map(itemgetter(1), by_name))
+
+
+def _sort_keys(names: list[bytes]) -> list[bytes]:
+    """`order[year]` and `order[author]` get one key, since their order has a meaning."""
+    if _BRACKET not in b"".join(names):
+        return names
+    stems = [name.partition(b"[")[0] for name in names]
+    bracketed = {stem for stem, name in zip(stems, names, strict=True) if stem != name}
+    return [stem + b"[" if stem in bracketed else stem for stem in stems]
+
+
+def has_ordered_names(raw: bytes) -> bool:
+    """Whether it has different names that sorting leaves in their order."""
+    names = [*set(decoded_names(raw.split(b"&")))]
+    return len(set(_sort_keys(names))) < len(names)
 
 
 def has_param(raw: bytes, patterns: Patterns) -> bool:

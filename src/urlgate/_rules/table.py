@@ -47,6 +47,7 @@ class Rule:
     example: str
     # The policy keys without which the example passes.
     example_keys: Mapping[str, object] = field(default_factory=dict)
+    example_prefix: str = ""
     host: Callable[[Host, AllowedHosts], bool] | None = None
     path: Check | None = None
     query: Check | None = None
@@ -101,8 +102,20 @@ _TABLE = (
         problem="The request target is not a valid path or URL for this host.",
         remedy="Send a path that starts with a slash, and no fragment.",
         fires_on="a target that is not `/...`, `*` or an absolute `http(s)` URL; a raw `#`; an "
-        "absolute URL whose host differs from Host",
+        "absolute URL whose host differs from Host; a mount prefix that ends inside a segment",
         example="/page#section",
+    ),
+    Rule(
+        code="prefix-not-allowed",
+        default="reject",
+        before_route=True,
+        problem="The app is not served beneath this prefix.",
+        remedy="If the prefix is yours, add it to allowed_prefixes.",
+        fires_on="a mount prefix that is not in `allowed_prefixes`, whether or not the target has "
+        "it. Only a middleware knows the prefix",
+        example="/other/page",
+        example_keys={"allowed_prefixes": ["/app"]},
+        example_prefix="/other",
     ),
     Rule(
         code="host-invalid",
@@ -266,8 +279,8 @@ _TABLE = (
         path=Check(path.find_embedded_url, needs=Needs(pairs=("//",))),
         problem="The path has a URL inside it.",
         remedy="Check its host before fetching it, or move it to the query.",
-        fires_on="`http://` or `https://`, in any case, in the decoded path; these two slashes "
-        "are no empty segment",
+        fires_on="a scheme of two or more characters and `://`, such as `https://` or `s3://`, in "
+        "the decoded path; these two slashes are no empty segment",
         example="/thumb/https://img.test/cat.jpg",
     ),
     Rule(
@@ -316,7 +329,9 @@ _TABLE = (
         problem="A query parameter hides a parent directory under more than one encoding.",
         remedy="Encode each name and value once.",
         fires_on="a name or value that shows more `..` segments after two to four decodes than "
-        "after one; a bare `..` with no separator does not count",
+        "after one; a bare `..` with no separator does not count. It skips `_changelist_filters`, "
+        "and the query of a URL in `next`, `continue`, `redirect`, `redirect_to`, `redirect_uri`, "
+        "`redirect_url`, `return_to`, `return_url`, `returnurl` or `relaystate`, in any case",
         example="/get?file=..%252Fsecret",
     ),
     Rule(
@@ -437,7 +452,8 @@ _TABLE = (
         problem="The query's parameters are not sorted by name, or one is empty.",
         remedy="Sort them by name.",
         fires_on="parameters not sorted by decoded name, or empty pairs (`&&`). Repeated names "
-        "keep their order; `a` and `a=` stay distinct",
+        "keep their order, and so do names that agree up to their first `[`; `a` and `a=` stay "
+        "distinct",
         example="/list?page=2&order=name",
     ),
 )

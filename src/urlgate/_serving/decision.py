@@ -22,7 +22,7 @@ class Decision(NamedTuple):
     4. Call the app, and pass its response's headers through `amendments`.
 
     `judged_path` is the whole path with its escapes. It is always there if escaping the decoded
-    path again would lose one, unless the policy only reports.
+    path again would lose one, unless the route only reports, in which case `is_enforced` is False.
     """
 
     rewrite: Rewrite | None = None
@@ -34,7 +34,9 @@ class Decision(NamedTuple):
     answer: Response | None = None
     amendments: tuple[Amendment, ...] = ()
     judged_path: bytes | None = None
+    is_enforced: bool = True
 
 
 # The decision on most requests, which an adapter can tell by identity.
 PASS = Decision()
+PASS_UNENFORCED = Decision(is_enforced=False)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from .._syntax.target import join_target
-from .._text.percent import to_wire
+from .._text.percent import quote_path, to_wire
 from .decision import Decision
 from .origin_headers import HEADERS_WITH_HOST, with_host_renamed
 from .quirks import is_from_werkzeug_client, read_as_werkzeug_client
@@ -11,6 +11,7 @@ from .request import Request, Rewrite, Store
 
 # gunicorn's name, and that of waitress, cheroot, uWSGI and mod_wsgi. Werkzeug sets both.
 _RAW_KEYS = ("RAW_URI", "REQUEST_URI")
+_PREFIX_KEYS = ("HTTP_X_FORWARDED_PREFIX", "HTTP_X_SCRIPT_NAME", "HTTP_SCRIPT_NAME")
 _KEYS_WITH_HOST = ["HTTP_" + name.decode().upper().replace("-", "_") for name in HEADERS_WITH_HOST]
 
 
@@ -33,7 +34,10 @@ def read_environ(environ: Store, host_key: str = "HTTP_HOST") -> Request:
         # Werkzeug's server encodes each raw byte as UTF-8 once more.
         with suppress(UnicodeError):
             request.query, raw = (text.decode().encode("latin-1") for text in (request.query, raw))
-    if raw:
+    if not raw and request.prefix and not environ.keys().isdisjoint(_PREFIX_KEYS):
+        # Which tells the pipeline that the prefix was not in the target.
+        request.raw_path = quote_path(request.path)
+    elif raw or (not request.path and "RAW_URI" in environ):
         request.raw_path, has_query, raw_query = raw.partition(b"?")
         if has_query and raw_query != request.query:
             request.raw_query = raw_query

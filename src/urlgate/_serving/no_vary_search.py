@@ -1,11 +1,11 @@
 """The `No-Vary-Search` header, which tells browsers what the policy ignores in a query."""
 
-from functools import partial
-from weakref import WeakKeyDictionary
+from functools import lru_cache, partial
 
 from .._config.route import Ruleset
 from .._judge.record import Signed
 from .._judge.stages import is_signed
+from .._rules.query import has_ordered_names
 from .._text.percent import escape_all, to_wire
 from .decision import Amendment
 from .responses import Headers
@@ -14,22 +14,16 @@ from .responses import Headers
 _CAMPAIGN_PARAMS = ("utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content", "utm_id")
 
 
-class NoVarySearch:
-    def __init__(self) -> None:
-        self._amendments: WeakKeyDictionary[Ruleset, Amendment | None] = WeakKeyDictionary()
-
-    def amendment(self, rules: Ruleset, query: bytes, signed: Signed) -> Amendment | None:
-        if rules.keep_query or (query and is_signed(rules, query, signed)):
-            return None
-        try:
-            return self._amendments[rules]
-        except KeyError:
-            value = _value_for(rules)
-            return self._amendments.setdefault(rules, partial(_add, value) if value else None)
+def no_vary_search(rules: Ruleset, query: bytes, signed: Signed) -> Amendment | None:
+    if rules.keep_query or (query and is_signed(rules, query, signed)):
+        return None
+    # The header cannot say that the order counts for some names only.
+    return _amendment(rules, bool(query) and has_ordered_names(query))
 
 
-def _value_for(rules: Ruleset) -> str:
-    parts = ["key-order"] if rules.fixes("query-order") else []
+@lru_cache(maxsize=4096)
+def _amendment(rules: Ruleset, order_counts: bool) -> Amendment | None:
+    parts = ["key-order"] if rules.fixes("query-order") and not order_counts else []
     if rules.dropped and rules.fixes("dropped-param"):
         names = [*_CAMPAIGN_PARAMS, *(name for name in rules.dropped.written if "*" not in name)]
         listed = [
@@ -39,7 +33,7 @@ def _value_for(rules: Ruleset) -> str:
         ]
         if listed:
             parts.append(f"params=({' '.join(listed)})")
-    return ", ".join(parts)
+    return partial(_add, ", ".join(parts)) if parts else None
 
 
 def _add(value: str, status: int, headers: Headers) -> Headers:

@@ -1,24 +1,23 @@
 """The one way from a request to a decision. It does no I/O, but for the log."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 from .._config.compiled import Screening
 from .._config.route import Ruleset
-from .._judge.record import Fired, Judgement
+from .._judge.record import Fired
 from .._text.percent import decode
-from .._text.unicode import nfc_if_safe
 from ..policy import Policy, rulebook_of
-from .decision import PASS, Amendment, Decision, Hook
+from .decision import PASS, PASS_UNENFORCED, Amendment, Decision, Hook
 from .hooks import Hooks, checked_hook, listed
 from .log import Log
-from .no_vary_search import NoVarySearch
+from .no_vary_search import no_vary_search
 from .prefix import whole_raw_path
 from .reconcile import judge_request
-from .request import Request, Store
+from .request import HeaderNames, Request, Store
 from .responses import response_to
+from .routed import fixed_parameters
 from .stored import VERDICT_KEY, adds_nothing, get_verdict, may_hold_findings
 
 _SLASH = ord("/")
@@ -35,7 +34,7 @@ class Pipeline:
         self,
         policy: Policy | None = None,
         *,
-        header_names: Callable[[Any], Iterable[str]],
+        header_names: HeaderNames,
         on_verdict: Hooks = None,
         on_reject: Hook | None = None,
         can_await: bool = True,
@@ -46,36 +45,43 @@ class Pipeline:
         self._on_verdict = tuple(checked("on_verdict", hook) for hook in listed(on_verdict))
         self._on_reject = None if on_reject is None else checked("on_reject", on_reject)
         self._log = Log()
-        self._no_vary_search = NoVarySearch()
+        # Then a missing prefix says something too.
+        self._minds_no_prefix = bool(self._book.routes and self._book.routing.allowed_prefixes)
 
     def decide(self, request: Request, store: Store) -> Decision:
         """Judge the request, log what was found, and keep the verdict in `store`."""
-        book, raw_path, query = self._book, request.raw_path, request.query
-        if raw_path and len(raw_path) > book.max_target_length:
+        book, raw_path, query, mount = self._book, request.raw_path, request.query, None
+        if len(raw_path or request.path) + len(query) >= book.max_target_length:
             return self._judge(request, store)
-        if request.prefix or not raw_path or decode(raw_path) != request.path:
-            raw_path = whole_raw_path(request)
         if (
             not raw_path
-            or raw_path[0] != _SLASH
-            or request.raw_query is not None
-            or len(raw_path) + len(query) >= book.max_target_length
+            or request.prefix
+            or self._minds_no_prefix
+            or decode(raw_path) != request.path
         ):
+            if not (whole := whole_raw_path(request)):
+                return self._judge(request, store)
+            raw_path, mount = whole
+            if len(raw_path) + len(query) >= book.max_target_length:
+                return self._judge(request, store)
+        if raw_path[0] != _SLASH or request.raw_query is not None:
             return self._judge(request, store)
 
         # The app is about to get just what was sent, so the screen can speak for it.
-        screening = rules, in_path, in_query = book.screen(raw_path, query)
+        screening = rules, in_path, in_query = book.screen(raw_path, query, mount)
         if in_path or in_query or (VERDICT_KEY in store and may_hold_findings(store[VERDICT_KEY])):
-            return self._judge(request, store, screening)
+            return self._judge(request, store, None if mount else screening)
         host = None
         if request.host not in rules.host.clean:
             fired, canonical, is_changed = rules.host.inspect(request.host, request.scheme)
             if fired and not self._is_unheard_fix(rules, fired):
-                return self._judge(request, store, screening)
+                return self._judge(request, store)
             host = canonical.encode() if is_changed else None
         store[VERDICT_KEY] = book, request, self._header_names if host else None
         amendments = self._amendments(rules, store, query) if rules.no_vary_search else ()
-        return Decision(host=host, amendments=amendments) if host or amendments else PASS
+        if host or amendments:
+            return Decision(host=host, amendments=amendments)
+        return PASS if rules.enforce else PASS_UNENFORCED
 
     @contextmanager
     def running(self, hook_name: str) -> Iterator[None]:
@@ -93,9 +99,10 @@ class Pipeline:
     def _judge(
         self, request: Request, store: Store, screening: Screening | None = None
     ) -> Decision:
-        signed = partial(self._header_names, store)
         hasty = not (self._on_verdict or self._on_reject)
-        result, rewrite = judge_request(self._book, request, signed, hasty, screening)
+        result, rewrite = judge_request(
+            self._book, request, store, self._header_names, hasty, screening
+        )
         on_verdict = self._on_verdict if result.fired else ()
         on_reject = self._on_reject if result.outcome == "reject" else None
         verdict = result.verdict() if on_verdict or on_reject else None
@@ -111,25 +118,14 @@ class Pipeline:
         return Decision(
             rewrite,
             result.host.encode() if result.host_changed else None,
-            _composed(request, result) if request.path_params else None,
+            fixed_parameters(request, rewrite) if rewrite and request.path_params else None,
             verdict,
             on_verdict,
             amendments=self._amendments(rules, store, result.query) if rules.no_vary_search else (),
             judged_path=result.path if rules.enforce else None,
+            is_enforced=rules.enforce,
         )
 
     def _amendments(self, rules: Ruleset, store: Store, query: bytes) -> tuple[Amendment, ...]:
-        amend = self._no_vary_search.amendment(rules, query, partial(self._header_names, store))
+        amend = no_vary_search(rules, query, partial(self._header_names, store))
         return (amend,) if amend else ()
-
-
-def _composed(request: Request, result: Judgement) -> dict[str, Any] | None:
-    """The parameters that a router took before the path was put into NFC."""
-    if not request.path_params or result.outcome != "rewrite":
-        return None
-    if result.fired.get("non-nfc") != "fix":
-        return None
-    return {
-        name: nfc_if_safe(value) if isinstance(value, str) else value
-        for name, value in request.path_params.items()
-    }

@@ -17,6 +17,17 @@ def is_from_werkzeug_client(environ: Store) -> bool:
 def read_as_werkzeug_client(request: Request, raw: bytes) -> bytes:
     """Its raw target is whatever the test wrote: "api/x", or a whole URL with a fragment."""
     raw = split_origin(raw)[1].partition(b"#")[0]
-    if not request.prefix and request.path[:1] not in (b"/", b"*"):
+    if request.path[:1] not in (b"/", b"*") and (request.path or not request.prefix):
         request.path, raw = b"/" + request.path, b"/" + raw
     return raw
+
+
+def is_from_starlette_client(scope: Store) -> bool:
+    """It decodes the path twice. Outer middleware that does so must not be taken for it."""
+    is_named = scope.get("client") in (("testclient", 50000), ["testclient", 50000])
+    return is_named or "http.response.debug" in (scope.get("extensions") or ())
+
+
+def is_from_channels_client(scope: Store) -> bool:
+    """Its path may be relative, as in "ws/a". Every server gives more than it does."""
+    return scope.keys().isdisjoint({"raw_path", "server", "asgi"})

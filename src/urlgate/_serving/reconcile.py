@@ -1,16 +1,20 @@
 """Judges a request whose raw target may not be what the app is about to get."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 from .._config.compiled import Rulebook, Screening
+from .._config.routing import Mount
 from .._judge.check import judge
 from .._judge.merge import in_place, merged
-from .._judge.record import Judgement, Question, Signed
+from .._judge.record import Judgement, Question
+from .._syntax.segments import is_beneath, split_after
 from .._syntax.target import join_target, split_origin
 from .._text.percent import decode, quote_path
-from .prefix import Aligned, align, split_hidden, surviving_prefix
+from .prefix import Aligned, align, surviving_prefix
+from .quirks import is_from_starlette_client
 from .readings import decode_twice, respell
-from .request import Request, Rewrite
+from .request import HeaderNames, Request, Rewrite, Store
+from .routed import misses_parameters
 
 # The judgement, and what to write back if the app is to get another path or query.
 Result = tuple[Judgement, Rewrite | None]
@@ -19,35 +23,41 @@ Result = tuple[Judgement, Rewrite | None]
 def judge_request(
     book: Rulebook,
     request: Request,
-    signed: Signed,
+    store: Store,
+    header_names: HeaderNames | None,
     hasty: bool = False,
     screening: Screening | None = None,
 ) -> Result:
-    """`screening` is there if the app is about to get just what was sent, decoded."""
-    host, scheme, method = request.host, request.scheme, request.method
+    """`screening` is there if the app, with no prefix, is about to get just what was sent."""
     query = request.query if request.raw_query is None else request.raw_query
-    target = join_target(request.raw_path or b"", query)
-    is_refused_unread = len(target) > book.max_target_length and book.top.enforce
-    if request.raw_path and ((screening and not request.prefix) or is_refused_unread):
-        result = judge(book, Question(target, host, scheme, signed, method, hasty), screening)
-        path, query = result.path, result.query
-        if result.outcome != "rewrite":
-            return result, None
-        return result, Rewrite(b"", decode(path), query, path, query)
+    question = Question(
+        join_target(request.raw_path or b"", query),
+        request.host,
+        request.scheme,
+        (lambda: header_names(store)) if header_names else False,
+        request.method,
+        hasty,
+    )
+    rewrite = None
+    if screening or (len(question.target) > book.max_target_length and book.top.enforce):
+        result = judge(book, question, screening)
+        if result.outcome == "rewrite":
+            rewrite = Rewrite(b"", decode(result.path), result.query, result.path, result.query)
+    else:
+        aligned = align(request, is_from_starlette_client(store))
+        result, rewrite = _judge_both(book, question, request, aligned)
+    if rewrite and request.path_params and misses_parameters(request, rewrite):
+        return result.refused(result.first_with("fix") or "malformed-target"), None
+    return result, rewrite
 
-    def judged(target: bytes, method: str | None) -> Judgement:
-        return judge(book, Question(target, host, scheme, signed, method, hasty))
 
-    return _judge_both(request, align(request), judged)
-
-
-def _judge_both(
-    request: Request, aligned: Aligned, judged: Callable[[bytes, str | None], Judgement]
-) -> Result:
+def _judge_both(book: Rulebook, question: Question, request: Request, aligned: Aligned) -> Result:
     """Judge the target that was sent and, if something changed it on the way, that too."""
-    prefix, path, query, origin, hidden, raw_path, raw_query, read, write = aligned
+    mount, path, query, origin, raw_path, raw_query, read, write = aligned
+    prefix, hidden = mount.prefix, mount.hidden
     raw_path = quote_path(hidden) + raw_path
-    sent = judged(join_target(origin + raw_path, raw_query), request.method)
+    question = replace(question, target=join_target(origin + raw_path, raw_query), mount=mount)
+    sent = judge(book, question)
     if sent.outcome == "redirect" and _is_endless(sent, hidden):
         return sent.refused(sent.first_with("redirect")), None
     if sent.status:
@@ -56,14 +66,16 @@ def _judge_both(
     handed = sent
     if read is None or raw_query != query:
         target = join_target(raw_path if read else respell(prefix + path, raw_path), query)
-        handed = judged(target or b"/", request.method or "GET")
-        if handed.outcome == "reject":
+        again = replace(question, target=target or b"/", method=question.method or "GET")
+        handed = merged(sent, in_place(judge(book, again)))
+        if handed.status:
             return handed, None
-        handed = merged(sent, in_place(handed))
+    if hidden and (cut := _judge_as_cut(book, question, mount, handed)):
+        return merged(handed, cut), None
     if handed.outcome == "pass" and not (read is decode_twice and handed.rules.enforce):
         return handed, None
 
-    head, rest = split_hidden(handed.path, hidden)
+    head, rest = split_after(handed.path, hidden)
     fixed = decode(head) + write(rest)
     fixed_prefix = surviving_prefix(fixed, prefix)
     if fixed_prefix is None:
@@ -72,9 +84,26 @@ def _judge_both(
         request.prefix if fixed_prefix == prefix else fixed_prefix,
         fixed[len(fixed_prefix) :],
         handed.query,
-        split_hidden(split_origin(sent.path)[1], hidden)[1],
+        split_after(split_origin(sent.path)[1], hidden)[1],
         sent.query,
     )
+
+
+def _judge_as_cut(
+    book: Rulebook, question: Question, mount: Mount, handed: Judgement
+) -> Judgement | None:
+    """Litestar and Quart route on what follows the prefix, wherever in the path they find it.
+
+    This gives the refusal, if that reading has one.
+    """
+    path = decode(split_after(handed.path, mount.hidden)[1])
+    _, found, rest = path.partition(mount.prefix)
+    if not found or is_beneath(path, mount.prefix):
+        return None
+    cut = quote_path(mount.prefix + b"/" + rest.removeprefix(b"/"))
+    # Any method that may be redirected, so that only a real fault refuses.
+    result = judge(book, replace(question, target=join_target(cut, handed.query), method="GET"))
+    return result if result.outcome == "reject" else None
 
 
 def _is_endless(redirect: Judgement, hidden: bytes) -> bool:

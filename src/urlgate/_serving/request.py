@@ -1,11 +1,13 @@
 """A request as a server presents it, and the changes that are written back into it."""
 
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 # Where an adapter keeps things for one request: an ASGI scope, a WSGI environ, or any dict.
 Store = MutableMapping[str, Any]
+# Lists the header names of the request in a store.
+HeaderNames = Callable[[Any], Iterable[str]]
 
 
 @dataclass(slots=True)

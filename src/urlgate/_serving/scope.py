@@ -1,32 +1,49 @@
 """Reads a request from an ASGI scope, and writes a decision back into it."""
 
-from .._text.percent import readable, to_wire
+from itertools import product
+
+from .._text.percent import quote_path, readable, to_wire
 from .decision import Decision
 from .origin_headers import HEADERS_WITH_HOST, with_host_renamed
+from .quirks import is_from_channels_client
 from .request import Request, Rewrite, Store
 
 _QUESTION_MARK = ord("?")
+_HOST_IN_ANY_CASE = frozenset(map(bytes, product(b"hH", b"oO", b"sS", b"tT")))
 
 
 def read_scope(scope: Store) -> Request:
     """The request in an `http` or `websocket` scope."""
-    host = None
-    for name, value in scope["headers"]:
-        if name == b"host":
-            # Joined as WSGI servers join them, which no valid host survives.
-            host = value if host is None else host + b"," + value
+    try:
+        host = _host_in(scope["headers"])
+    except (KeyError, TypeError):
+        # Any iterable will do for the headers and their pairs, and the app needs them too.
+        scope["headers"] = [
+            (bytes(name), bytes(value)) for name, value in scope.get("headers") or ()
+        ]
+        host = _host_in(scope["headers"])
 
-    prefix, path = _split_root(scope) if scope.get("root_path") else (b"", scope["path"])
-    raw_path, query = scope.get("raw_path"), scope.get("query_string") or b""
-    if raw_path and _QUESTION_MARK in raw_path:
+    path, raw_path, query = scope["path"], scope.get("raw_path"), scope.get("query_string") or b""
+    if not raw_path:
+        raw_path = None if path else raw_path
+        if path[:1] not in "/*" and is_from_channels_client(scope):
+            path = "/" + path
+    elif _QUESTION_MARK in raw_path:
         # Old test clients leave the query on it.
         raw_path = raw_path.partition(b"?")[0]
+    prefix = b""
+    if root := scope.get("root_path"):
+        lead = _lead(root, path)
+        prefix, path = to_wire(root if lead is None else lead), path.removeprefix(lead or "")
+        if lead is None and not raw_path:
+            # Which tells the pipeline that the prefix was not in the target.
+            raw_path = quote_path(to_wire(path))
     is_http = scope["type"] == "http"
     return Request(
         scope.get("method", "GET") if is_http else None,
         # daphne's websocket scope has none.
         scope.get("scheme") or ("http" if is_http else "ws"),
-        host or b"",
+        host,
         prefix,
         path.encode("utf-8", "surrogatepass"),
         query if type(query) is bytes else to_wire(query),
@@ -36,13 +53,26 @@ def read_scope(scope: Store) -> Request:
     )
 
 
-def _split_root(scope: Store) -> tuple[bytes, str]:
-    """The prefix, and the path beneath it. Only some servers put the one before the other."""
-    root, path = scope["root_path"], scope["path"]
+def _host_in(headers: list[tuple[bytes, bytes]]) -> bytes:
+    """Raises `TypeError` before it uses up an iterator."""
+    if type(headers) is not list:
+        raise TypeError
+    host = None
+    for header in headers:
+        if header[0] in _HOST_IN_ANY_CASE:
+            if host is not None:
+                # Joined as WSGI servers join them, which no valid host survives.
+                return b",".join([pair[1] for pair in headers if pair[0] in _HOST_IN_ANY_CASE])
+            host = header[1]
+    return host or b""
+
+
+def _lead(root: str, path: str) -> str | None:
+    """The prefix as it starts the path. Only some servers put it there."""
     for prefix in (root, root.rstrip("/")):
         if path == prefix or path.startswith(prefix + "/"):
-            return to_wire(prefix), path[len(prefix) :]
-    return to_wire(root), path
+            return prefix
+    return None
 
 
 def scope_header_names(scope: Store) -> list[str]:
@@ -62,23 +92,26 @@ def write_scope(
 
 
 def _write_target(scope: Store, request: Request, rewrite: Rewrite) -> None:
-    lead = ""
-    if scope.get("root_path"):
-        lead = scope["path"].removesuffix(_split_root(scope)[1])
+    root, path, raw_path = scope.get("root_path") or "", readable(rewrite.path), rewrite.raw_path
+    lead = _lead(root, scope["path"]) if root else ""
     if rewrite.prefix != request.prefix:
-        scope["root_path"] = readable(rewrite.prefix)
-        lead = lead and scope["root_path"]
-    scope["path"] = lead + readable(rewrite.path)
+        root = scope["root_path"] = readable(rewrite.prefix)
+        lead = lead and root
+    if lead is None and _lead(root, path) is not None:
+        # The fixed path starts as the prefix does, and a router would cut that off.
+        lead, raw_path = root.rstrip("/"), quote_path(to_wire(root.rstrip("/"))) + raw_path
+    scope["path"] = (lead or "") + path
     scope["query_string"] = rewrite.query
     if scope.get("raw_path"):
-        scope["raw_path"] = rewrite.raw_path
+        scope["raw_path"] = raw_path
 
 
 def _write_host(scope: Store, host_header: bytes, old: bytes, new: bytes) -> None:
     headers = [(host_header, new)]
     for header in scope["headers"]:
-        if header[0] not in HEADERS_WITH_HOST:
+        name = header[0].lower()
+        if name not in HEADERS_WITH_HOST:
             headers.append(header)
-        elif header[0] != host_header:
+        elif name != host_header:
             headers.append((header[0], with_host_renamed(header[1], old, new)))
     scope["headers"] = headers

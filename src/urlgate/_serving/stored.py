@@ -1,7 +1,5 @@
 """Keeps what it takes to give the verdict, since most requests are never asked for theirs."""
 
-from functools import partial
-
 from .._judge.record import Judgement
 from ..verdict import Verdict
 from .reconcile import judge_request
@@ -19,8 +17,7 @@ def get_verdict(store: Store) -> Verdict:
     if isinstance(stored, Verdict):
         return stored
     book, request, header_names = stored
-    signed = partial(header_names, store) if header_names else False
-    verdict = store[VERDICT_KEY] = judge_request(book, request, signed)[0].verdict()
+    verdict = store[VERDICT_KEY] = judge_request(book, request, store, header_names)[0].verdict()
     return verdict
 
 

@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .._config.compiled import Rulebook
-from .._config.route_tree import route_segments
 from .._rules.host import read_host
 from .._rules.path import resolve_like_a_browser
 from .._rules.table import RULES
+from .._syntax.segments import tidy_segments
 from .._syntax.target import scheme_and_authority, split_origin, split_target
-from .._text.percent import PCHAR, escaper, from_text, to_wire
+from .._text.percent import PCHAR, escaper, from_text, to_text, to_wire
 from ..policy import Policy, rulebook_of, settings_of
 from .logs import Entry
 from .route_cover import Route, RouteCover, covering
@@ -31,6 +31,10 @@ _MAX_LENGTH = 1 << 20
 _escape_segment = escaper(PCHAR.replace(b"*", b""))
 
 
+def route_segments(raw_path: bytes, most: int | None = None) -> Route:
+    return tuple(map(to_text, tidy_segments(raw_path, most)))
+
+
 class _Need(NamedTuple):
     """An exception for one rule, beneath one of the policy's own routes (None: the top level)."""
 
@@ -43,7 +47,6 @@ class Suggestion:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._book = rulebook_of(policy).enforcing
-        self._bases = {rules: route for route, rules in self._book.routes.items()}
         self._needs: dict[_Need, RouteCover] = {}
         self._hosts: set[str] = set()
         self._left_refused: Counter[str] = Counter()
@@ -59,7 +62,11 @@ class Suggestion:
         path = split_target(entry.target)[1]
         if self._book.top.fixes("traversal"):
             path = resolve_like_a_browser(path)
-        base = self._bases.get(self._book.rules_for(path))
+        base = (
+            None
+            if (own := self._book.rules_for(path).route) is None
+            else route_segments(to_wire(own))
+        )
 
         # One exception can bring out the need for another, so try until it passes.
         rules: frozenset[str] = frozenset()

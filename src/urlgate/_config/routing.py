@@ -1,0 +1,96 @@
+"""Which routes a request must pass.
+
+Most paths have one reading, and so one route. Where proxies, routers or a forged prefix could
+make a path mean different things, the request must pass the route of each reading.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from .._syntax.segments import composed, is_beneath, split_after, tidy_segments
+from .._text.percent import PERCENT, decode, quote_path, to_wire
+from .route import Route, Ruleset
+from .route_tree import RouteTree
+
+Covering = tuple[Route, ...]
+
+
+class Mount(NamedTuple):
+    """How the app is mounted. `prefix` is decoded, and `hidden` is the part not in the target.
+
+    `is_cut` says that the prefix ends inside a segment, and `splits` that the app gets `%2F` as a
+    separator.
+    """
+
+    prefix: bytes = b""
+    hidden: bytes = b""
+    is_cut: bool = False
+    splits: bool = True
+
+
+class Routing:
+    """`rules_of` compiles the routes that cover a path, with changes to their rules if any."""
+
+    def __init__(
+        self,
+        routes: list[Route],
+        rules_of: Callable[..., Ruleset],
+        allowed_prefixes: Iterable[str] | None,
+    ) -> None:
+        self._tree = RouteTree((route.pattern, route) for route in routes)
+        self._depth = max((len(route.pattern) for route in routes), default=0)
+        self._rules_of = rules_of
+        self.allowed_prefixes = None
+        if allowed_prefixes is not None:
+            decoded = (decode(to_wire(prefix)).rstrip(b"/") for prefix in allowed_prefixes)
+            self.allowed_prefixes = dict.fromkeys(map(composed, filter(None, decoded)))
+
+    def allows(self, prefix: bytes) -> bool:
+        allowed = self.allowed_prefixes
+        return allowed is None or not prefix or composed(prefix) in allowed
+
+    def rules_for(self, raw_path: bytes) -> Ruleset:
+        return self._rules_of(self._tree.covering(tidy_segments(raw_path, self._depth)))
+
+    def all_rules_for(self, raw_path: bytes, mount: Mount | None) -> list[Ruleset]:
+        """The rules of each reading, starting with those of `rules_for`."""
+        if mount is None and PERCENT not in raw_path and raw_path.isascii():
+            segments = raw_path.split(b"/", self._depth + 1)[1:]
+            if b"." not in segments and b"" not in segments[:-1]:
+                return [self._rules_of(self._tree.covering(segments))]
+        found = [*self._by_reading(raw_path, mount is None or mount.splits)]
+        if mount:
+            found += self._by_prefix(raw_path, mount, found)
+        return [*dict.fromkeys(found)]
+
+    def _by_reading(self, raw_path: bytes, splits: bool) -> Iterator[Ruleset]:
+        yield (tidy := self.rules_for(raw_path))
+        yield from self._as_routed(decode(raw_path).split(b"/")[1 : self._depth + 1], tidy)
+        if not splits:
+            yield from self._as_routed(self._unsplit(raw_path), tidy)
+
+    def _unsplit(self, raw_path: bytes) -> list[bytes]:
+        return [*map(decode, raw_path.split(b"/")[1 : self._depth + 1])]
+
+    def _as_routed(self, segments: list[bytes], tidy: Ruleset) -> Iterator[Ruleset]:
+        """A router counts empty and "." segments, and tells NFD from NFC."""
+        covering = self._tree.covering(segments)
+        in_nfc = self._tree.covering([*map(composed, segments)])
+        yield self._rules_of(in_nfc)
+        if covering != in_nfc:
+            # The route may be there to keep such names as they are.
+            yield self._rules_of(covering, (("non-nfc", "allow"),))
+
+    def _by_prefix(self, raw_path: bytes, mount: Mount, found: list[Ruleset]) -> list[Ruleset]:
+        """A client may have chosen the prefix, or may have taken the real one away."""
+        if self.allowed_prefixes and not mount.prefix:
+            absent = [p for p in self.allowed_prefixes if not is_beneath(decode(raw_path), p)]
+            paths = [quote_path(prefix) + raw_path for prefix in absent]
+            return [r for path in paths for r in self._by_reading(path, mount.splits) if r.depth]
+        is_trusted = self.allowed_prefixes is not None and self.allows(mount.prefix)
+        if is_trusted or not mount.hidden:
+            return []
+        alone = self._by_reading(split_after(raw_path, mount.hidden)[1], mount.splits)
+        hidden_depth = len(tidy_segments(quote_path(mount.hidden)))
+        is_by_prefix_alone = any(0 < rules.depth <= hidden_depth for rules in found)
+        return [rules for rules in alone if rules.depth or is_by_prefix_alone]

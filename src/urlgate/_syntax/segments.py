@@ -1,0 +1,46 @@
+"""A path's segments, as routes are matched on them."""
+
+from .._text.percent import decode, from_text, to_text, to_wire
+from .._text.unicode import nfc_if_safe
+
+# A route's decoded segments, with None for a `*`.
+Pattern = tuple[bytes | None, ...]
+
+SKIPPED = (b"", b".")
+
+
+def composed(segment: bytes) -> bytes:
+    return segment if segment.isascii() else from_text(nfc_if_safe(to_text(segment)))
+
+
+def tidy_segments(raw_path: bytes, most: int | None = None) -> list[bytes]:
+    """As the most forgiving reader has them. No fix but `traversal`'s can change these."""
+    segments = [part for part in decode(raw_path).split(b"/") if part not in SKIPPED]
+    return [*map(composed, segments[:most])]
+
+
+def pattern_of(route: str) -> Pattern:
+    return tuple(
+        None if raw == b"*" else name
+        for raw in to_wire(route).split(b"/")
+        for name in decode(raw).split(b"/")
+        if name not in SKIPPED
+    )
+
+
+def in_nfc(pattern: Pattern) -> Pattern:
+    """The form in which two routes are the same."""
+    return tuple(name and composed(name) for name in pattern)
+
+
+def split_after(raw_path: bytes, prefix: bytes) -> tuple[bytes, bytes]:
+    """Part a raw path into the segments that stand for the decoded `prefix`, and the rest."""
+    if not prefix:
+        return b"", raw_path
+    count = prefix.count(b"/") + 1
+    head = b"/".join(raw_path.split(b"/", count)[:count])
+    return head, raw_path[len(head) :]
+
+
+def is_beneath(path: bytes, prefix: bytes) -> bool:
+    return path.startswith(prefix) and path[len(prefix) : len(prefix) + 1] in (b"", b"/")
