@@ -7,7 +7,7 @@ from urlgate._rules.table import RULES
 from urlgate.cli.terminal import printable
 
 _INTRODUCTION = """\
-<!-- Written by `make docs` from src/urlgate/rules.py. -->
+<!-- Written by `make docs` from src/urlgate/_rules/table.py. -->
 
 # Rules
 

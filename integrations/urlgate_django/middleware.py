@@ -60,7 +60,7 @@ class UrlGateMiddleware:
         custom = self._run_hooks(request, decision)
         if decision.answer:
             return to_send(request, decision.answer, custom)
-        return amended(self.get_response(request), decision)
+        return amended(request, self.get_response(request), decision)
 
     async def _respond_async(self, request: HttpRequest, decision: Decision) -> HttpResponseBase:
         custom = None
@@ -69,7 +69,7 @@ class UrlGateMiddleware:
             custom = await sync_to_async(self._run_hooks)(request, decision)
         if decision.answer:
             return to_send(request, decision.answer, custom)
-        return amended(await self.get_response(request), decision)
+        return amended(request, await self.get_response(request), decision)
 
     def _run_hooks(self, request: HttpRequest, decision: Decision) -> HttpResponseBase | None:
         if decision.verdict is None:

@@ -29,7 +29,11 @@ def to_send(
     return response
 
 
-def amended(response: HttpResponseBase, decision: Decision) -> HttpResponseBase:
+def amended(
+    request: HttpRequest, response: HttpResponseBase, decision: Decision
+) -> HttpResponseBase:
+    if decision.fallback and response.status_code == 404:
+        return to_send(request, decision.fallback)
     for amend in decision.amendments:
         before = [*response.items()]
         after = amend(response.status_code, before)

@@ -36,9 +36,12 @@ class UrlGate:
                 "host and prefix: set up UrlGate first, then ProxyFix",
                 stacklevel=2,
             )
-        wrappers = {"on_verdict": _as_observer, "on_reject": _as_view}
-        hooks = {name: wrappers[name](app, hook) for name, hook in hooks.items()}
-        middleware = UrlGateMiddleware(app.wsgi_app, policy, **hooks)
+        middleware = UrlGateMiddleware(
+            app.wsgi_app,
+            policy,
+            on_verdict=[_as_observer(app, hook) for hook in hooks.get("on_verdict", ())],
+            on_reject=_as_view(app, hooks["on_reject"]) if "on_reject" in hooks else None,
+        )
         app.wsgi_app = middleware  # type: ignore[method-assign]
         app.extensions["urlgate"] = self
 

@@ -80,8 +80,11 @@ class UrlGateMiddleware:
                     if app is not None:
                         answer = await _collected(app, scope, receive)
             return await _send_answer(answer, scope, send)
-        if amendments := self.adjusted(decision, request, scope).amendments:
-            send = _amending(send, amendments)
+        decision = self.adjusted(decision, request, scope)
+        if decision.amendments:
+            send = _amending(send, decision.amendments)
+        if decision.fallback:
+            send = _falling_back(send, decision.fallback, scope)
         return await self.app(scope, receive, send)
 
     def request_for_hooks(self, scope: Scope) -> Any:
@@ -134,6 +137,20 @@ def _amending(send: _Send, amendments: Iterable[Amendment]) -> _Send:
         await send(message)
 
     return amending_send
+
+
+def _falling_back(send: _Send, fallback: Response, scope: Scope) -> _Send:
+    is_replaced = False
+
+    async def send_unless_not_found(message: _Message) -> None:
+        nonlocal is_replaced
+        if message["type"] == "http.response.start" and message["status"] == 404:
+            is_replaced = True
+            await _send_answer(fallback, scope, send)
+        elif not is_replaced:
+            await send(message)
+
+    return send_unless_not_found
 
 
 def _decoded(headers: Iterable[tuple[bytes, bytes]]) -> Headers:

@@ -1,6 +1,8 @@
 """`Policy`: the settings that a user chooses."""
 
 import os
+import re
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
@@ -9,10 +11,13 @@ from typing import Any, Never, Self
 
 from ._config.compiled import Rulebook
 from ._config.validation import validated
+from ._rules.declared import FileKind, Kind
 from .errors import PolicyError
 from .verdict import Action, Preset
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
+# A segment with a parameter, as routers write it.
+_PLACEHOLDER = re.compile(r"(?<=/)[^/{<]*+(?:\{[^/}]*+\}|<[^/>]*+>)[^/]*+")
 
 
 @dataclass(frozen=True, init=False)
@@ -32,6 +37,12 @@ class Policy:
     max_target_length: int
     redirect_status: int
     allowed_prefixes: tuple[str, ...] | None
+    params: Mapping[str, Kind]
+    path: FileKind | None
+    keep_params: tuple[str, ...] | None
+    redirect_methods: tuple[str, ...] | None
+    static_suffixes: tuple[str, ...] | None
+    keep_slashes: bool
 
     def __init__(
         self,
@@ -49,11 +60,26 @@ class Policy:
         max_target_length: int = 16384,
         redirect_status: int = 308,
         allowed_prefixes: Iterable[str] | None = None,
+        params: Mapping[str, Kind] = _NOTHING,
+        path: FileKind | None = None,
+        keep_params: Iterable[str] | None = None,
+        redirect_methods: Iterable[str] | None = None,
+        static_suffixes: Iterable[str] | None = None,
+        keep_slashes: bool = False,
         **misspelled: Never,  # so that a typo gets a PolicyError with the right spelling
     ) -> None:
         given = locals()
         settings = validated({f.name: given[f.name] for f in fields(Policy)} | misspelled)
         self.__dict__.update(settings, _rulebook=Rulebook(settings))
+        for route in filter(_PLACEHOLDER.search, settings["routes"]):
+            meant = _PLACEHOLDER.sub("*", route)
+            warnings.warn(
+                f"the route {route!r} is taken literally; did you mean {meant!r}?", stacklevel=2
+            )
+
+    def replace(self, **keys: Any) -> Self:
+        """A copy in which each of `keys` takes the place of this policy's."""
+        return self.from_mapping(settings_of(self) | keys)
 
     @classmethod
     def from_mapping(cls, mapping: Mapping[str, Any]) -> Self:

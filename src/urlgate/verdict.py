@@ -4,18 +4,22 @@ from dataclasses import dataclass
 from typing import Literal, NoReturn
 
 Outcome = Literal["pass", "rewrite", "redirect", "reject"]
-Action = Literal["allow", "report", "fix", "redirect", "reject"]
-Preset = Literal["default", "strict", "cache"]
+Action = Literal["allow", "report", "fallback", "fix", "redirect", "reject"]
+Preset = Literal["default", "strict", "cache", "guard", "opaque"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
-    """One rule that fired. `offset` points into `Verdict.original`; it is None for the host."""
+    """One rule that fired. `offset` points into `Verdict.original`; it is None for the host.
+
+    `param` is the decoded name of the parameter that it fired in, if it did.
+    """
 
     rule: str
     action: Action
     offset: int | None
     message: str
+    param: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +42,8 @@ class Verdict:
     segments: tuple[str, ...]
     findings: tuple[Finding, ...]
     original: bytes
+    enforced_rule: str | None = None
+    fallback: str | None = None
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a Verdict is neither true nor false: compare its `outcome`")

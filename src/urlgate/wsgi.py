@@ -1,6 +1,6 @@
 """urlgate for any WSGI application."""
 
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication
 
@@ -70,8 +70,11 @@ class UrlGateMiddleware:
             status, headers, body = self._answer(decision.answer, environ, decision)
             start_response(status, headers)
             return [] if request.method == "HEAD" else [body]
-        if amendments := self.adjusted(decision, request, environ).amendments:
-            start_response = _amending(start_response, amendments)
+        decision = self.adjusted(decision, request, environ)
+        if decision.amendments:
+            start_response = _amending(start_response, decision.amendments)
+        if decision.fallback:
+            return _FallingBack(self.app, environ, start_response, decision.fallback)
         return self.app(environ, start_response)
 
     def request_for_hooks(self, environ: Environ) -> Any:
@@ -126,3 +129,30 @@ def _amending(start_response: StartResponse, amendments: Iterable[Amendment]) ->
         return start_response(status, headers, exc_info)
 
     return amending_start
+
+
+class _FallingBack:
+    """The app's response, or `fallback` if that is a 404. An app may start it as late as this."""
+
+    def __init__(
+        self, app: WSGIApplication, environ: Environ, start: StartResponse, fallback: Response
+    ) -> None:
+        self._start, self._fallback, self._is_replaced = start, fallback, False
+        self._body = app(environ, self._start_unless_not_found)
+
+    def _start_unless_not_found(self, status: str, headers: Headers, exc_info: Any = None) -> Any:
+        self._is_replaced = status.startswith("404")
+        if not self._is_replaced:
+            return self._start(status, headers, exc_info)
+        self._start(self._fallback.status_line, [*self._fallback.headers], exc_info)
+        return lambda chunk: None
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self._body:
+            if self._is_replaced:
+                break
+            yield chunk
+
+    def close(self) -> None:
+        if hasattr(self._body, "close"):
+            self._body.close()

@@ -9,6 +9,8 @@ from werkzeug.routing import PathConverter
 from tests.apps.views import verdict_views
 from urlgate_werkzeug import UrlGate, get_verdict
 
+METHODS = ["GET", "POST", "PUT", "DELETE"]
+
 
 class Anything(PathConverter):
     regex = "(?s:.*)"
@@ -40,11 +42,11 @@ def build(policy=None, copies=1, mount=None, catch_all=True, proxy_fix=False, **
     app = Flask(__name__, static_folder=None)
     app.url_map.converters["anything"] = Anything
     app.url_map.merge_slashes = False
-    app.add_url_rule("/café", "café", echo)
+    app.add_url_rule("/café", "café", echo, methods=METHODS)
     app.add_url_rule("/stream", "stream", stream, methods=["POST"])
     app.add_url_rule("/dir/<path:rest>/", "dir", echo)
     if catch_all:
-        app.add_url_rule("/<anything:rest>", "any", echo)
+        app.add_url_rule("/<anything:rest>", "any", echo, methods=METHODS)
     app.config["URLGATE"] = {**(policy or {}), **hooks}
     for _ in range(copies):
         UrlGate(app)

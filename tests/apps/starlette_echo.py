@@ -9,6 +9,8 @@ from tests.apps.views import verdict_views
 from urlgate import Policy
 from urlgate_starlette import UrlGateMiddleware, get_verdict
 
+METHODS = ["GET", "POST", "PUT", "DELETE"]
+
 
 def views(request, route):
     scope = request.scope
@@ -47,11 +49,11 @@ async def socket(websocket):
 
 def build(policy=None, copies=1, mount=None, catch_all=True, **hooks):
     routes = [
-        Route("/café", echo("café")),
+        Route("/café", echo("café"), methods=METHODS),
         Route("/stream", stream, methods=["POST"]),
         Route("/dir/{rest:path}/", echo("dir")),
         WebSocketRoute("/{rest:path}", socket),
-        *([Route("/{rest:path}", echo("any"))] if catch_all else []),
+        *([Route("/{rest:path}", echo("any"), methods=METHODS)] if catch_all else []),
     ]
     guard = Middleware(UrlGateMiddleware, policy=Policy.from_mapping(policy or {}), **hooks)
     app = Starlette(routes=routes, middleware=[guard] * copies)

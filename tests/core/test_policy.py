@@ -32,7 +32,7 @@ from urlgate import Policy, PolicyError, check
         ({"max_target_length": True}, "max_target_length: expected a whole number"),
         ({"redirect_status": 303}, "301, 302, 307 or 308"),
         ({"routes": {"api": {}}}, "did you mean '/api'"),
-        ({"routes": {"/api/*": {}}}, "plain path prefix"),
+        ({"routes": {"/api/v*": {}}}, "plain path prefix"),
         ({"routes": {"/a/..": {}}}, r"'\.\.' segment"),
         ({"routes": {"/a": {}, "/a/": {}}}, "the same route as '/a'"),
         ({"routes": {"/a": {"enforec": False}}}, "routes.'/a': .*did you mean 'enforce'"),

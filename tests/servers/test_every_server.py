@@ -65,7 +65,10 @@ def test_every_case(fleet, server, framework):
             continue
         send = fleet.client(server, framework, policy=case.get("policy", {}))
         signature = [("X-Hub-Signature", "1")] * case.get("signed", 0)
-        outcome = outcome_of(send(case["target"], case.get("host"), headers=signature))
+        method = case.get("method", "GET")
+        outcome = outcome_of(
+            send(case["target"], case.get("host"), method=method, headers=signature)
+        )
         if outcome not in right_outcomes(server, case):
             wrong.append((case, outcome))
     assert wrong == []

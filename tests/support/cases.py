@@ -20,6 +20,7 @@ def verdict_for(case):
         case.get("host"),
         scheme=case.get("scheme", "http"),
         signed=case.get("signed", False),
+        method=case.get("method", "GET"),
         policy=Policy.from_mapping(case.get("policy", {})),
     )
 
@@ -29,6 +30,9 @@ def summary(verdict):
     return {
         "outcome": verdict.outcome,
         "rule": verdict.rule,
+        "enforced_rule": verdict.enforced_rule,
+        "fallback": verdict.fallback,
+        "param": next((f.param for f in verdict.findings if f.rule == verdict.rule), None),
         "target": verdict.target,
         "host": verdict.host,
         "findings": [finding.rule for finding in verdict.findings],

@@ -5,7 +5,8 @@ from functools import cached_property, lru_cache
 from .._rules.table import RULES
 from ..verdict import Action
 from .hosts import share_host_rules
-from .route import Route, Ruleset, Settings, Shared
+from .keys import Route, Settings
+from .route import Ruleset, Shared
 from .routing import Covering, Mount, Routing
 from .screen import NONE, UNUSUAL, Suspects
 
@@ -55,6 +56,12 @@ class Rulebook(Shared):
             rules, *others = self.routing.all_rules_for(raw_path, mount)
         in_path = rules.path.screen.suspects(raw_path)
         in_query = rules.query.screen.suspects(query) if query else NONE
-        if others or (mount and not self.routing.allows(mount.prefix)):
+        if others or (mount and not self._is_plain(mount, rules)):
             in_path |= {UNUSUAL}
         return rules, in_path, in_query
+
+    def _is_plain(self, mount: Mount, rules: Ruleset) -> bool:
+        """The screen looks beneath a route only in the whole path."""
+        return self.routing.allows(mount.prefix) and not (
+            mount.hidden and rules.declared.path_rules
+        )

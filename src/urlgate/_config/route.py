@@ -1,43 +1,35 @@
 """The rules in force on one route, worked out once so that a request only runs them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from operator import attrgetter
-from typing import Any, Self
+from typing import Self
 
+from .._rules.local_urls import Site
 from .._rules.needs import Needs, all_but, escaped
-from .._rules.patterns import Patterns
+from .._rules.patterns import Dropped, Patterns
 from .._rules.query import QueryLayers
-from .._rules.table import RULES, Check, Rule
+from .._rules.rule import Check, Rule
+from .._rules.table import RULES
 from .._syntax.decodes import Layers
-from .._syntax.segments import Pattern, pattern_of
-from .._text.percent import ASCII, FRAGILE, quote_path
+from .._text.percent import ASCII, FRAGILE
 from .._text.unicode import NOT_UTF8
 from ..verdict import Action
-from .hosts import HostRules, HostSettings
-from .steps import FIXING, Steps
-
-TRACKING_PARAMS = (
-    "utm_*",
-    "gclid",
-    "gbraid",
-    "wbraid",
-    "dclid",
-    "fbclid",
-    "msclkid",
-    "yclid",
-    "igshid",
-    "mc_cid",
-    "mc_eid",
-)
-
-Settings = Mapping[str, Any]
+from .declarations import Declarations
+from .hosts import HostRules
+from .keys import Route
+from .static_files import by_last_part
+from .steps import FIXING, Active, Steps
 
 # Whatever the rules are, the judge refuses a "#" and escapes what is not ASCII.
 _ALWAYS_IN_QUERY = Needs(raw=all_but(ASCII) + b"#")
 # And adapters are told of a path that their framework would not spell the same again.
 _ALWAYS_IN_PATH = Needs(raw=_ALWAYS_IN_QUERY.raw + b";", escapes=escaped(FRAGILE), text=NOT_UTF8)
+
+# Most routes inherit these.
+_in_any_case = lru_cache(maxsize=64)(partial(Patterns, any_case=True))
+_by_last_part = lru_cache(maxsize=64)(by_last_part)
 
 
 class Shared:
@@ -47,68 +39,60 @@ class Shared:
         return self
 
 
-@dataclass(frozen=True, eq=False)
-class Route:
-    """One route's keys, laid over the top level's. `written` is None for the top level itself."""
-
-    written: str | None
-    pattern: Pattern
-    own_keys: Settings
-    settings: Settings
-    actions: Mapping[str, Action]
-
-    @classmethod
-    def of(cls, written: str | None, top: Settings, keys: Settings) -> Self:
-        settings = {**top, **keys}
-        chosen = {**top["rules"], **keys.get("rules", {})}
-        actions = {
-            c: chosen.get(c) or rule.action_in(settings["preset"]) for c, rule in RULES.items()
-        }
-        return cls(written, pattern_of(written or "/"), keys, settings, actions)
-
-    @property
-    def host_settings(self) -> HostSettings:
-        actions = tuple((code, act) for code, act in self.actions.items() if RULES[code].host)
-        return actions, self.settings["allowed_hosts"]
-
-    @property
-    def example_path(self) -> bytes:
-        """A path that lies on this route."""
-        return quote_path(b"".join(b"/" + (name or b"\0") for name in self.pattern))
-
-
 class Ruleset(Shared):
     """The rules of the last of `routes`, which all cover a path. `changes` are laid over them."""
 
     def __init__(
         self, routes: Sequence[Route], host: HostRules, changes: Mapping[str, Action] | None = None
     ) -> None:
-        settings = routes[-1].settings
-        self.route = routes[-1].written
-        self.depth = len(routes[-1].pattern)
-        self.actions = {**routes[-1].actions, **(changes or {})}
+        route, settings = routes[-1], routes[-1].settings
+        self.route = route.written
+        self.depth = len(route.pattern)
+        self.preset: str = settings["preset"]
+        self.actions = {**route.actions, **(changes or {})}
         self.host = host
         self.enforce: bool = settings["enforce"]
+        self.is_opaque_route = bool(self.route) and route.own_keys.get("preset") == "opaque"
+
+        methods = route.setting("redirect_methods")
+        self._redirect_methods = None if methods is None or "*" in methods else frozenset(methods)
         self.keep_query: bool = settings["keep_query"]
-        self.no_vary_search: bool = settings["no_vary_search"] and self.enforce
+        self.signed_params = _in_any_case(settings["signed_params"])
+        self.signed_headers = _in_any_case(settings["signed_headers"])
+        self.dropped = _dropped_on(route)
 
-        dropped = settings["drop_params"]
-        if dropped is None:
-            dropped = TRACKING_PARAMS if settings["preset"] == "cache" else ()
-        self.dropped = Patterns(dropped) if dropped else None
-        self.signed_params = Patterns(settings["signed_params"], any_case=True)
-        self.signed_headers = Patterns(settings["signed_headers"], any_case=True)
+        self.keep_slashes: bool = self.enforce and settings["keep_slashes"]
+        self.no_vary_search: bool = self.enforce and settings["no_vary_search"]
+        suffixes = route.setting("static_suffixes") if self.enforce else None
+        self.static_suffixes = _by_last_part(suffixes or ())
+        self.amends = self.no_vary_search or bool(self.static_suffixes)
 
-        self.path = Steps(self._active(attrgetter("path")), Layers, _ALWAYS_IN_PATH)
-        self.query = Steps(self._active(attrgetter("query")), QueryLayers, _ALWAYS_IN_QUERY)
+        self.declared = declared = Declarations(routes, self.actions)
+        self.path = Steps(
+            self._active(attrgetter("path")),
+            Layers,
+            _ALWAYS_IN_PATH,
+            {declared.has_unsafe_path: declared.path_rules},
+        )
+        # The screen does not know the host, and so leaves a whole URL to the judge.
+        unsafe_pairs = partial(declared.unsafe_pairs, site=Site("", "", host.allowed))
+        self.query = Steps(
+            self._active_in_query(),
+            QueryLayers,
+            _ALWAYS_IN_QUERY,
+            {unsafe_pairs: declared.query_rules},
+        )
         self.signed_spellings = [fix for fix in self.query.spellings if fix.action == "reject"]
 
     def fixes(self, code: str) -> bool:
         return self.actions[code] in FIXING
 
-    def _active(
-        self, component: Callable[[Rule], Check | None]
-    ) -> Iterator[tuple[Rule, Action, Check]]:
+    def may_redirect(self, method: str | None) -> bool:
+        """A websocket has no method, and cannot follow a redirect."""
+        methods = self._redirect_methods
+        return method is not None and (methods is None or method in methods)
+
+    def _active(self, component: Callable[[Rule], Check | None]) -> Iterator[Active]:
         for rule in RULES.values():
             check, action = component(rule), self.actions[rule.code]
             if check is None or action == "allow":
@@ -117,3 +101,16 @@ class Ruleset(Shared):
                 yield rule, action, check
             elif check.fix and (setting := getattr(self, check.setting)):
                 yield rule, action, replace(check, fix=partial(check.fix, setting))
+
+    def _active_in_query(self) -> Iterator[Active]:
+        for rule, action, check in self._active(attrgetter("query")):
+            # A 404 says nothing of the query, so there is nothing to fall back on.
+            action = "report" if action == "fallback" else action
+            yield rule, action, self.declared.sparing(rule, check)
+
+
+def _dropped_on(route: Route) -> Dropped | None:
+    dropped, kept = route.setting("drop_params") or (), route.settings["keep_params"]
+    if not dropped and kept is None:
+        return None
+    return Dropped(dropped, kept, are_presets=route.settings["drop_params"] is None)

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from .._syntax.segments import composed, is_beneath, split_after, tidy_segments
-from .._text.percent import PERCENT, decode, quote_path, to_wire
-from .route import Route, Ruleset
+from .._text.percent import ESCAPED_SLASH, PERCENT, decode, quote_path, to_wire
+from .keys import Route
+from .route import Ruleset
 from .route_tree import RouteTree
 
 Covering = tuple[Route, ...]
@@ -63,10 +64,27 @@ class Routing:
             found += self._by_prefix(raw_path, mount, found)
         return [*dict.fromkeys(found)]
 
+    def keeps_slashes(self, raw_path: bytes) -> bool:
+        """Whether the path has a `%2F`, and lies on a route that keeps it inside its segment."""
+        if not ESCAPED_SLASH.search(raw_path):
+            return False
+        segments = [*map(composed, self._unsplit(raw_path))]
+        return self._rules_of(self._tree.covering(segments)).keep_slashes
+
+    def other_forms(self, raw_path: bytes, mount: Mount | None) -> list[bytes]:
+        """A client may have chosen the prefix, or may have taken the real one away."""
+        if mount is None:
+            return []
+        if self.allowed_prefixes and not mount.prefix:
+            absent = [p for p in self.allowed_prefixes if not is_beneath(decode(raw_path), p)]
+            return [quote_path(prefix) + raw_path for prefix in absent]
+        is_trusted = self.allowed_prefixes is not None and self.allows(mount.prefix)
+        return [] if is_trusted or not mount.hidden else [split_after(raw_path, mount.hidden)[1]]
+
     def _by_reading(self, raw_path: bytes, splits: bool) -> Iterator[Ruleset]:
         yield (tidy := self.rules_for(raw_path))
         yield from self._as_routed(decode(raw_path).split(b"/")[1 : self._depth + 1], tidy)
-        if not splits:
+        if not splits or self.keeps_slashes(raw_path):
             yield from self._as_routed(self._unsplit(raw_path), tidy)
 
     def _unsplit(self, raw_path: bytes) -> list[bytes]:
@@ -82,15 +100,9 @@ class Routing:
             yield self._rules_of(covering, (("non-nfc", "allow"),))
 
     def _by_prefix(self, raw_path: bytes, mount: Mount, found: list[Ruleset]) -> list[Ruleset]:
-        """A client may have chosen the prefix, or may have taken the real one away."""
-        if self.allowed_prefixes and not mount.prefix:
-            absent = [p for p in self.allowed_prefixes if not is_beneath(decode(raw_path), p)]
-            paths = [quote_path(prefix) + raw_path for prefix in absent]
-            return [r for path in paths for r in self._by_reading(path, mount.splits) if r.depth]
-        is_trusted = self.allowed_prefixes is not None and self.allows(mount.prefix)
-        if is_trusted or not mount.hidden:
-            return []
-        alone = self._by_reading(split_after(raw_path, mount.hidden)[1], mount.splits)
-        hidden_depth = len(tidy_segments(quote_path(mount.hidden)))
+        """Their routes, and the top level too where the prefix alone selected a route."""
+        forms = self.other_forms(raw_path, mount)
+        hidden_depth = len(tidy_segments(quote_path(mount.hidden))) if forms else 0
         is_by_prefix_alone = any(0 < rules.depth <= hidden_depth for rules in found)
-        return [rules for rules in alone if rules.depth or is_by_prefix_alone]
+        others = (rules for form in forms for rules in self._by_reading(form, mount.splits))
+        return [rules for rules in others if rules.depth or is_by_prefix_alone]

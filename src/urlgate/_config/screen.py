@@ -21,20 +21,20 @@ NONE: Suspects = frozenset()
 # Stands among them for what no rule minds, but the judge or an adapter has to see.
 UNUSUAL = ""
 
+# Says whether a rule fires on a component.
+Test = Callable[[bytes], object]
 Sign = TypeVar("Sign")
 
 
 class Screen:
-    """`unscreened` has, for each rule that names no needs, a function that says if it fires."""
+    """`unscreened` has the test of each rule that names no needs, with that rule."""
 
-    def __init__(
-        self, needs: Mapping[str, Needs], unscreened: Mapping[str, Callable[[bytes], bool]]
-    ) -> None:
+    def __init__(self, needs: Mapping[str, Needs], unscreened: Mapping[Test, Suspects]) -> None:
         self._signs = _shared_signs(tuple(needs.items()))
         self._shape = self._signs.shape
-        self._unscreened = frozenset(unscreened)
-        self._tests = tuple(unscreened.values())
-        self.everyone: Suspects = frozenset([*needs, *unscreened])
+        self._unscreened = NONE.union(*unscreened.values())
+        self._tests = tuple(unscreened)
+        self.everyone: Suspects = self._unscreened.union(needs)
 
     def suspects(self, raw: bytes) -> Suspects:
         """Empty only if no rule fires, and the component may be handed on as it is."""

@@ -1,17 +1,20 @@
 """What one route does to a path or a query: its active checks, and their screen."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
 from .._rules.needs import Needs
-from .._rules.table import Check, Find, Rule
+from .._rules.rule import Check, Find, Rule
 from .._syntax.decodes import Layers
 from ..errors import NoSafeFixError
 from ..verdict import Action
-from .screen import UNUSUAL, Screen
+from .screen import UNUSUAL, Screen, Suspects, Test
 
 FIXING = ("fix", "redirect")
+
+# A rule that is not switched off, with its action and its check of one component.
+Active = tuple[Rule, Action, Check]
 
 
 class Hazard(NamedTuple):
@@ -30,25 +33,28 @@ class Fix(NamedTuple):
 class Steps:
     """`repairs` fix the `hazards`, and `spellings` fire by changing the component.
 
-    `always` is what the screen never clears, whatever the rules are.
+    `always` is what the screen never clears, whatever the rules are. `declared` has the test of
+    the declared values, with the rules that it stands for.
     """
 
     def __init__(
         self,
-        checks: Iterable[tuple[Rule, Action, Check]],
+        checks: Iterable[Active],
         read: Callable[[bytes], Layers],
         always: Needs,
+        declared: Mapping[Test, Suspects],
     ) -> None:
         self.read = read
         self.hazards: list[Hazard] = []
         self.repairs: list[Fix] = []
         self.spellings: list[Fix] = []
-        needs, unscreened = {UNUSUAL: always}, {}
+        needs = {UNUSUAL: always}
+        unscreened = {test: codes for test, codes in declared.items() if codes}
         for rule, action, check in checks:
             if check.needs:
                 needs[rule.code] = check.needs
             else:
-                unscreened[rule.code] = partial(self._fires, check)
+                unscreened[self._test_of(check)] = frozenset([rule.code])
             if not rule.before_route:
                 self._add(rule.code, action, check)
         self.hazard_codes = frozenset(hazard.code for hazard in self.hazards)
@@ -62,10 +68,14 @@ class Steps:
         elif check.fix:
             self.spellings.append(Fix(code, action, check.fix, check.redirects_if))
 
-    def _fires(self, check: Check, raw: bytes) -> bool:
-        if check.find:
-            return check.find(self.read(raw)) is not None
-        try:
-            return check.fix is not None and check.fix(raw) != raw
-        except NoSafeFixError:
-            return True
+    def _test_of(self, check: Check) -> Test:
+        if find := check.find:
+            return lambda raw: find(self.read(raw))
+        return partial(_changes, check.fix)
+
+
+def _changes(fix: Callable[[bytes], bytes] | None, raw: bytes) -> bool:
+    try:
+        return fix is not None and fix(raw) != raw
+    except NoSafeFixError:
+        return True

@@ -1,9 +1,11 @@
 """Checks a policy's settings, and says what to write instead of a wrong one."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, get_args
 
+from .._rules.declared import FileKind, Kind
 from .._rules.host import AllowedHosts
 from .._rules.table import RULES
 from .._syntax.segments import Pattern, in_nfc, pattern_of
@@ -12,6 +14,12 @@ from ..errors import PolicyError, RejectedError
 from ..verdict import Action, Preset
 
 _REDIRECT_STATUSES = (301, 302, 307, 308)
+# HTTP's own, and those of WebDAV, CalDAV and caches.
+_METHODS = (
+    *("GET", "HEAD", "POST", "PUT", "DELETE", "PATCH", "OPTIONS", "TRACE", "CONNECT", "QUERY"),
+    *("PROPFIND", "PROPPATCH", "MKCOL", "COPY", "MOVE", "LOCK", "UNLOCK", "SEARCH", "REPORT"),
+    *("ACL", "MKCALENDAR", "MERGE", "LINK", "UNLINK", "PURGE", "BAN"),
+)
 
 
 def validated(settings: object) -> dict[str, Any]:
@@ -29,9 +37,10 @@ def check_key_names(keys: Iterable[object], also_known: Iterable[str]) -> None:
 def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> PolicyError:
     from difflib import get_close_matches
 
-    known = list(known)
-    nearest = get_close_matches(str(name).lower(), known, n=1, cutoff=0.5)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+    spelled = {word.lower(): word for word in known}
+    nearest = get_close_matches(str(name).lower(), spelled, n=1, cutoff=0.5)
+    choices = ", ".join(spelled.values())
+    hint = f"did you mean {spelled[nearest[0]]!r}?" if nearest else f"choose from {choices}"
     return _wrong(where, f"unknown {kind} {name!r}; {hint}")
 
 
@@ -105,6 +114,46 @@ def _drop_params(value: object, where: str) -> tuple[str, ...] | None:
     return None if value is None else _patterns(value, where)
 
 
+def _params(value: object, where: str) -> Mapping[str, Kind]:
+    kinds = {}
+    for name, kind in _mapping(value, where).items():
+        if isinstance(kind, Mapping):
+            raise _wrong(
+                f"{where}.{name}", 'expected a kind; in TOML, put a name with a dot in "..."'
+            )
+        if kind not in get_args(Kind):
+            raise unknown("kind", kind, get_args(Kind), f"{where}.{name}")
+        kinds[_patterns([name], where)[0]] = kind
+    return MappingProxyType(kinds)
+
+
+def _path(value: object, where: str) -> object:
+    if value is not None and value not in get_args(FileKind):
+        raise unknown("kind of path", value, get_args(FileKind), where)
+    return value
+
+
+def _methods(value: object, where: str) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    methods = tuple(method.upper() for method in _strings(value, where))
+    for method in methods:
+        if method not in (*_METHODS, "*"):
+            raise unknown("method", method, _METHODS, where)
+    return methods
+
+
+def _suffixes(value: object, where: str) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    suffixes = _strings(value, where)
+    for suffix in suffixes:
+        if not re.fullmatch(r"(\.[^./*\s]+)+", suffix):
+            right = "." + (suffix.strip().strip("*./") or "css")
+            raise _wrong(where, f"{suffix!r} is no suffix; did you mean {right!r}?")
+    return suffixes
+
+
 def _allowed_hosts(value: object, where: str) -> tuple[str, ...] | None:
     if value is None:
         return None
@@ -115,7 +164,9 @@ def _allowed_hosts(value: object, where: str) -> tuple[str, ...] | None:
         try:
             AllowedHosts([pattern])
         except RejectedError as error:
-            forms = "write 'a.test', '*.a.test', '.a.test' or '*', with no scheme or path"
+            forms = (
+                "write 'a.test', '*.a.test', '.a.test', '10.0.0.0/8' or '*', with no scheme or path"
+            )
             raise _wrong(where, f"{pattern!r} is no host ({error.args[1]}); {forms}") from None
     return patterns
 
@@ -172,10 +223,10 @@ def _route_prefix(prefix: object, where: str) -> Pattern:
         raise _expected(where, "a path prefix", prefix)
     if not prefix.startswith("/"):
         raise _wrong(where, f"a route starts with a slash; did you mean {'/' + prefix!r}?")
-    if "*" in prefix or "?" in prefix:
+    if "?" in prefix or any("*" in part and part != "*" for part in prefix.split("/")):
         raise _wrong(
             where,
-            "a route is a plain path prefix, and covers all beneath it; "
+            "a route is a plain path prefix, in which a '*' stands for one whole segment; "
             "write a literal '*' or '?' as %2A or %3F",
         )
     segments = in_nfc(pattern_of(prefix))
@@ -194,6 +245,12 @@ _ROUTE_KEYS: dict[str, Callable[[Any, str], Any]] = {
     "keep_query": _flag,
     "no_vary_search": _flag,
     "enforce": _flag,
+    "params": _params,
+    "path": _path,
+    "keep_params": _drop_params,
+    "redirect_methods": _methods,
+    "static_suffixes": _suffixes,
+    "keep_slashes": _flag,
 }
 _TOP_LEVEL_KEYS = {
     **_ROUTE_KEYS,

@@ -31,4 +31,7 @@ def _resolved(book: Rulebook, path: bytes) -> bytes | None:
         resolved = resolve_traversal(path)
     except NoSafeFixError:
         return None
+    if book.rules_for(path).is_opaque_route or book.rules_for(resolved).is_opaque_route:
+        # Such a route changes nothing, and never redirects.
+        return None
     return None if find_traversal(Layers(resolved)) else resolved

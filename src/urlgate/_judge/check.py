@@ -1,5 +1,7 @@
 """`check`: picks the rules for one request, and sees to report-only mode."""
 
+from functools import partial
+
 from .._config.compiled import Rulebook, Screening
 from .._config.route import Ruleset
 from .._config.screen import UNUSUAL
@@ -10,6 +12,7 @@ from .._text.percent import to_wire
 from ..policy import Policy, rulebook_of
 from ..verdict import Verdict
 from .before_route import settle_prefix, settle_traversal
+from .fallback import with_fallback
 from .on_route import Parts, judge_on_route
 from .other_routes import on_other_routes
 from .record import Judgement, Question, refusal
@@ -24,10 +27,11 @@ def check(
     scheme: str = "http",
     signed: bool = False,
     policy: Policy | None = None,
+    method: str = "GET",
 ) -> Verdict:
     """Judge one request. `bytes` are wire bytes, and a `str` stands for its UTF-8."""
     wire_host = b"" if host is None else to_wire(host)
-    question = Question(to_wire(target), wire_host, scheme.lower(), bool(signed))
+    question = Question(to_wire(target), wire_host, scheme.lower(), bool(signed), method.upper())
     return judge(rulebook_of(policy), question).verdict()
 
 
@@ -62,6 +66,8 @@ def judge(book: Rulebook, question: Question, screening: Screening | None = None
     if result.outcome == "redirect":
         result = _unless_endless(book, question, result)
     if is_enforced:
+        if "fallback" in result.fired.values():
+            return with_fallback(result, question, partial(judge, book))
         return result
 
     if not rules.enforce:
@@ -95,9 +101,12 @@ def _as_received(question: Question, rules: Ruleset) -> Judgement:
 
 def _as_reported(done: Judgement, enforced: Judgement) -> Judgement:
     """Report-only: what was really done, with the findings of what would have been."""
+    worse = done if done.outcome == "reject" else enforced
     return done._replace(
         fired={**enforced.fired, **done.fired},
-        enforced_outcome="reject" if done.outcome == "reject" else enforced.outcome,
+        blamed={**enforced.blamed, **done.blamed},
+        enforced_outcome=worse.outcome,
+        would_rule=worse.rule,
     )
 
 

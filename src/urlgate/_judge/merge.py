@@ -26,13 +26,17 @@ def merged(first: Judgement, last: Judgement) -> Judgement:
     fired = {**first.fired, **last.fired}
     for code, action in first.fired.items():
         fired[code] = max(action, fired[code], key=_STRENGTH.index)
+    last = last._replace(
+        original=first.original, fired=fired, blamed={**last.blamed, **first.blamed}
+    )
     if last.outcome == "reject":
-        return last._replace(original=first.original, fired=fired)
+        return last
+    worse = max(first, last, key=lambda result: _SEVERITY.index(result.enforced_outcome))
     return last._replace(
-        original=first.original,
-        fired=fired,
         outcome=max(first.outcome, last.outcome, key=_SEVERITY.index),
-        enforced_outcome=max(first.enforced_outcome, last.enforced_outcome, key=_SEVERITY.index),
+        enforced_outcome=worse.enforced_outcome,
+        would_rule=worse.would_rule,
+        fallback=first.fallback,
         rule=first.rule or last.rule,
         status=first.status or last.status,
         host=first.host if first.host_changed else last.host,

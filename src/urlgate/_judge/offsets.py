@@ -1,15 +1,19 @@
 """Finds each fault again in the target as received. Serving a request never needs this."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import compress, count
 from operator import ne
 
 from .._config.route import Ruleset
 from .._config.steps import Steps
-from .._rules.table import RULES, Check
+from .._rules.query import decoded_names, name_as_text
+from .._rules.rule import Check
+from .._rules.table import RULES
 from .._syntax.decodes import Layers
 from .._syntax.target import split_target
+from .._text.percent import readable
 from ..errors import NoSafeFixError
 
 _NON_ASCII = re.compile(rb"[\x80-\xff]|%[89A-Fa-f][0-9A-Fa-f]")
@@ -17,9 +21,10 @@ _CUT_ESCAPE = re.compile(rb"%[0-9A-Fa-f]?\Z")
 
 
 class Offsets:
-    def __init__(self, original: bytes, rules: Ruleset) -> None:
+    def __init__(self, original: bytes, rules: Ruleset, blamed: Mapping[str, bytes]) -> None:
         origin, path, query = split_target(original)
         self._original = original
+        self._blamed = blamed
         self._path = _Component(path, len(origin), rules.path)
         self._query = _Component(query, len(original) - len(query), rules.query)
 
@@ -29,28 +34,46 @@ class Offsets:
             return None
         if code == "malformed-target":
             return max(self._original.find(b"#"), 0)
+        if code in self._blamed:
+            return self._query.start + self._query.locate_pair(self._blamed[code])
         for check, component in (rule.path, self._path), (rule.query, self._query):
             if check and (offset := component.locate(code, check)) is not None:
                 return component.start + offset
         # The fault is the whole target's, or one that an earlier fix made.
         return 0
 
+    def param_at(self, code: str, offset: int | None) -> str | None:
+        """The decoded name of the parameter that the finding lies in."""
+        query = self._query
+        if offset is None or offset < query.start or not query.raw or not RULES[code].names_param:
+            return None
+        start = query.raw.rfind(b"&", 0, offset - query.start) + 1
+        return readable(decoded_names([query.raw[start:].partition(b"&")[0]])[0])
+
 
 class _Component:
     def __init__(self, raw: bytes, start: int, steps: Steps) -> None:
         self.start = start
-        self._raw = raw
+        self.raw = raw
         self._fixes = {fix.code: fix.apply for fix in steps.spellings}
+        self._finds = {hazard.code: hazard.find for hazard in steps.hazards}
         self._read = steps.read
 
     @cached_property
     def _layers(self) -> Layers:
-        return self._read(self._raw)
+        return self._read(self.raw)
+
+    def locate_pair(self, pair: bytes) -> int:
+        """Where the pair starts or, if a fix made it, where the first of its name does."""
+        pairs = self.raw.split(b"&")
+        names = [*map(name_as_text, decoded_names([*pairs, pair]))]
+        index = pairs.index(pair) if pair in pairs else names.index(names[-1])
+        return sum(len(before) + 1 for before in pairs[: index % len(pairs)])
 
     def locate(self, code: str, check: Check) -> int | None:
-        raw = self._raw
-        if check.find:
-            spot = check.find(self._layers)
+        raw = self.raw
+        if find := self._finds.get(code, check.find if RULES[code].before_route else None):
+            spot = find(self._layers)
             return self._layers.raw_offset(spot) if spot else None
         try:
             fixed = self._fixes[code](raw) if code in self._fixes else raw

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from .._config.compiled import Rulebook
 from .._config.route import Ruleset
 from .._config.screen import Suspects
+from .._rules.local_urls import Site
 from .._rules.table import RULES
 from .._syntax.target import join_target
 from .._text.percent import escaper
 from ..verdict import Outcome
+from .declared import inspect_beneath, inspect_params
 from .record import Fired, Judgement, Question, first_with, refusal
 from .stages import apply_spellings, inspect_hazards, inspect_host, is_signed
 
 # A browser would drop or reinterpret what this escapes.
-_escape_location = escaper(bytes(range(0x21, 0x7F)).replace(b"\\", b""))
+escape_location = escaper(bytes(range(0x21, 0x7F)).replace(b"\\", b""))
 
 _EARLIER_THAN = {code: frozenset([*RULES][:position]) for position, code in enumerate(RULES)}
 
@@ -39,7 +41,10 @@ def judge_on_route(
 ) -> Judgement:
     fired, path, query = parts.fired.copy(), parts.path, parts.query
     host, host_changed = inspect_host(rules, question, parts.origin, fired)
-    if question.hasty and fired and (refusing := first_with("reject", fired)):
+    declared = rules.declared
+    # The declared values are checked last, and yet come before some rules in the table.
+    is_hasty = question.hasty and not (declared.query_rules or declared.path_rules)
+    if is_hasty and fired and (refusing := first_with("reject", fired)):
         in_path, in_query = in_path & _EARLIER_THAN[refusing], in_query & _EARLIER_THAN[refusing]
     if in_path:
         path = inspect_hazards(
@@ -49,25 +54,32 @@ def judge_on_route(
         signed = is_signed(rules, query, question.signed)
         spellings = rules.signed_spellings if signed else rules.query.spellings
         inspect_hazards(rules.query, spellings, in_query, query, query, fired)
-    if question.hasty and "reject" in fired.values():
+    if is_hasty and "reject" in fired.values():
         return refusal(first_with("reject", fired), question.target, question.scheme, rules, fired)
 
     if in_path:
         path = apply_spellings(rules.path.spellings, in_path, parts.sent_path, path, fired)
     if in_query and query:
         query = apply_spellings(spellings, in_query, query, query, fired)
-    if "reject" in fired.values():
-        return refusal(first_with("reject", fired), question.target, question.scheme, rules, fired)
+    blamed = {}
+    if declared.query_rules and parts.query:
+        site = Site(host, question.scheme, rules.host.allowed)
+        blamed = inspect_params(rules, (parts.query, query), site, fired)
+    # A request that is redirected is checked when it comes back.
+    if declared.path_rules and "redirect" not in fired.values():
+        inspect_beneath(book, question, rules, (parts.sent_path, path), fired)
 
-    rule, status = None, None
-    if "redirect" in fired.values():
+    refusing, rule, status = first_with("reject", fired), None, None
+    if not refusing and "redirect" in fired.values():
         rule, status = first_with("redirect", fired), book.redirect_status
         path, query = _location(rules, path, parts.query, query, fired)
     target = join_target(path, query)
-    if len(target) > book.max_target_length:
-        return refusal("too-long", question.target, question.scheme, rules, fired)
-    if rule and (target.startswith(b"//") or question.method is None):
-        return refusal(rule, question.target, question.scheme, rules, fired)
+    if not refusing and len(target) > book.max_target_length:
+        refusing = "too-long"
+    elif rule and (target.startswith(b"//") or not rules.may_redirect(question.method)):
+        refusing = rule
+    if refusing:
+        return refusal(refusing, question.target, question.scheme, rules, fired, blamed)
 
     # A bare trailing "?" is dropped with no rewrite, as servers drop it.
     received = question.target if parts.query else question.target.removesuffix(b"?")
@@ -75,7 +87,7 @@ def judge_on_route(
     outcome: Outcome = "redirect" if rule else "rewrite" if is_rewritten else "pass"
     return Judgement(
         question.target, question.scheme, rules, fired, outcome, outcome,
-        host, path, query, host_changed, rule, status,
+        host, path, query, host_changed, rule, status, blamed,
     )  # fmt: skip
 
 
@@ -85,4 +97,4 @@ def _location(
     if spared := {c for c, action in fired.items() if action == "fix" and RULES[c].spares_location}:
         fixes = [fix for fix in rules.query.spellings if fix.code not in spared]
         query = apply_spellings(fixes, rules.query.screen.everyone, sent_query, sent_query, {})
-    return _escape_location(path), _escape_location(query)
+    return escape_location(path), escape_location(query)

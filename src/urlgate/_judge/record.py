@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple
 
 from .._config.route import Ruleset
@@ -11,6 +12,8 @@ from .._syntax.target import is_well_formed, join_target, split_target
 from .._text.percent import decode, escape_all, escape_non_ascii, readable, to_wire
 from ..verdict import Action, Finding, Outcome, Verdict
 from .offsets import Offsets
+
+_NO_PAIRS: Mapping[str, bytes] = MappingProxyType({})
 
 # Each rule that fired, with its action, in no order.
 Fired = dict[str, Action]
@@ -52,6 +55,11 @@ class Judgement(NamedTuple):
     host_changed: bool = False
     rule: str | None = None
     status: int | None = None
+    # The pair at fault, for the rules on declared values.
+    blamed: Mapping[str, bytes] = _NO_PAIRS
+    # In report-only mode, the rule that would have refused or redirected.
+    would_rule: str | None = None
+    fallback: str | None = None
 
     @property
     def target(self) -> bytes:
@@ -62,7 +70,7 @@ class Judgement(NamedTuple):
 
     def refused(self, rule: str) -> "Judgement":
         """The same request, refused after all."""
-        return refusal(rule, self.original, self.scheme, self.rules, self.fired)
+        return refusal(rule, self.original, self.scheme, self.rules, self.fired, self.blamed)
 
     def url(self) -> str:
         """The cache key."""
@@ -94,15 +102,18 @@ class Judgement(NamedTuple):
             segments=tuple([readable(decode(raw)) for raw in path.split(b"/")[1:]]),
             findings=self._findings() if self.fired else (),
             original=self.original,
+            enforced_rule=self.would_rule or self.rule,
+            fallback=self.fallback,
         )
 
     def _findings(self) -> tuple[Finding, ...]:
-        offsets = Offsets(self.original, self.rules)
+        offsets = Offsets(self.original, self.rules, self.blamed)
         return tuple(
             Finding(
                 rule=code,
                 action=self.fired[code],
-                offset=offsets.of(code),
+                offset=(offset := offsets.of(code)),
+                param=offsets.param_at(code, offset),
                 message=f"{RULES[code].problem} {RULES[code].remedy}",
             )
             for code in sorted(self.fired, key=POSITION.__getitem__)
@@ -119,7 +130,14 @@ def first_with(action: Action, fired: Mapping[str, Action]) -> str:
 
 
 def refusal(
-    rule: str, original: bytes, scheme: str, rules: Ruleset, fired: Mapping[str, Action]
+    rule: str,
+    original: bytes,
+    scheme: str,
+    rules: Ruleset,
+    fired: Mapping[str, Action],
+    blamed: Mapping[str, bytes] = _NO_PAIRS,
 ) -> Judgement:
-    fired, status = {**fired, rule: "reject"}, RULES[rule].status
-    return Judgement(original, scheme, rules, fired, "reject", "reject", rule=rule, status=status)
+    return Judgement(
+        original, scheme, rules, {**fired, rule: "reject"}, "reject", "reject",
+        "", b"", b"", False, rule, RULES[rule].status, blamed,
+    )  # fmt: skip

@@ -6,7 +6,7 @@ from contextlib import suppress
 from .._config.route import Ruleset
 from .._config.screen import Suspects
 from .._config.steps import FIXING, Fix, Hazard, Steps
-from .._rules.query import has_param
+from .._rules.query import names_matching
 from .._rules.table import RULES
 from .._syntax.target import scheme_and_authority
 from .._text.percent import escape_non_ascii
@@ -74,10 +74,14 @@ def _find_hazards(
 
 
 def is_signed(rules: Ruleset, query: bytes, signed: Signed) -> bool:
-    if rules.keep_query or signed is True or has_param(query, rules.signed_params):
+    if rules.keep_query:
         return True
-    if signed is False:
-        return False
+    names = names_matching(query, rules.signed_params)
+    if rules.dropped and rules.dropped.keeps_only_some:
+        # Any client can claim to be signed, and could then fill a cache after all.
+        return not all(map(rules.dropped.matches, names))
+    if names or isinstance(signed, bool):
+        return bool(names or signed)
     names = [*signed()]
     patterns = rules.signed_headers
     return patterns.may_match_in(" ".join(names)) and any(map(patterns.matches, names))
@@ -96,7 +100,7 @@ def apply_spellings(
         try:
             fixed = apply(raw)
         except NoSafeFixError:
-            fired[code] = "report" if action == "report" else "reject"
+            fired[code] = "report" if action in ("report", "fallback") else "reject"
             continue
         if fixed == raw:
             continue

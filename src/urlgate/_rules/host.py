@@ -1,8 +1,9 @@
 """A request's Host: how it is read, which hosts are allowed, and its hazards."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from .._syntax.authority import DEFAULT_PORTS, MAX_AUTHORITY, canonical_host, split_port
@@ -16,6 +17,8 @@ _DOT = re.compile("[.\u3002\uff0e\uff61]")
 
 # Most hosts: short enough for any label, lower-case, no Punycode, no port, no number at the end.
 _PLAIN_NAME = re.compile(r"(?!.{64}|.*xn--)(?:[a-z0-9_-]++\.)*[a-z]++").fullmatch
+
+_RANGE = re.compile(r"[0-9A-Fa-f:.\[\]]+/[0-9]+").fullmatch
 
 # An unfixed host still goes into a cache key, where it must not pass for a part of the target.
 spell_as_received = escaper(UNRESERVED + b":[]")
@@ -72,7 +75,13 @@ class AllowedHosts:
         self.exact: set[str] = set()
         self._parents: set[str] = set()
         self._domains: set[str] = set()
-        for pattern in patterns:
+        self._ranges: Container[str] = ()
+        patterns = list(patterns)
+        if ranges := [pattern for pattern in patterns if _RANGE(pattern)]:
+            from .address_ranges import AddressRanges
+
+            self._ranges = AddressRanges(ranges)
+        for pattern in filterfalse(_RANGE, patterns):
             if pattern == "*":
                 self.allows_any = True
                 continue
@@ -86,7 +95,11 @@ class AllowedHosts:
                 self._parents.add(name)
 
     def __contains__(self, name: str) -> bool:
-        if self.allows_any or name in self.exact or name in self._parents:
+        return self.allows_any or self.names(name) or name in self._ranges
+
+    def names(self, name: str) -> bool:
+        """Whether a pattern other than `*` or a range covers the name."""
+        if name in self.exact or name in self._parents:
             return True
         while name := name.partition(".")[2]:
             if name in self._domains:

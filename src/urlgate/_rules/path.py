@@ -3,7 +3,15 @@
 import re
 
 from .._syntax.decodes import ESCAPE_IN_TEXT, MAX_DECODES, Layers, Spot
-from .._syntax.dots import ONE_DOT, SEGMENT_END, SEPARATORS, TWO_DOTS, may_hold_two_dots
+from .._syntax.dots import (
+    FOLDS,
+    JUST_TWO_DOTS,
+    ONE_DOT,
+    SEGMENT_END,
+    SEPARATORS,
+    TWO_DOTS,
+    may_hold_two_dots,
+)
 from .._text.percent import ESCAPED_SLASH, PCHAR, PERCENT, STRAY_PERCENT, decode, escaper, unescaper
 from .._text.unicode import BAD_UTF8, CONTROLS, INVISIBLE
 from ..errors import NoSafeFixError
@@ -11,6 +19,7 @@ from .spelling import compose
 
 _PARENT_SEGMENT = re.compile(f"[{SEPARATORS}]({TWO_DOTS}){SEGMENT_END}")
 _DOT_SEGMENT = re.compile(f"[{SEPARATORS}]({ONE_DOT}){SEGMENT_END}")
+_ENDS_IN_TWO_DOTS = re.compile(f"[^{SEPARATORS}.{FOLDS}]({JUST_TWO_DOTS})[{SEPARATORS}]")
 _CONTROL = re.compile(f"[{CONTROLS}]")
 _ESCAPED_DELIMITER = re.compile(r"%(?:2[Ff3]|5[Cc]|3[Ff]|[01][0-9A-Fa-f]|7[Ff])")
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
@@ -32,6 +41,13 @@ def find_traversal(path: Layers) -> Spot | None:
     if not may_hold_two_dots(path.texts[-1]):
         return None
     return path.search(_PARENT_SEGMENT, len(path.texts))
+
+
+def find_partial_traversal(path: Layers) -> Spot | None:
+    for depth, text in enumerate(path.texts, 1):
+        if may_hold_two_dots(text) and (spot := path.search(_ENDS_IN_TWO_DOTS, depth)):
+            return spot
+    return None
 
 
 def find_control(path: Layers) -> Spot | None:

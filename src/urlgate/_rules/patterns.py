@@ -1,7 +1,7 @@
 """Patterns for names, in which only `*` is special."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class Patterns:
@@ -33,3 +33,27 @@ def _translate(pattern: str) -> str:
         return first
     # Atomic groups keep the time linear, however many stars there are.
     return first + "".join(f"(?>.*?{part})" for part in rest[:-1]) + ".*" + rest[-1]
+
+
+class Dropped:
+    """The names in `drop_params`, and with `keep_params` all that it lacks.
+
+    A preset's own list gives way to the names that `keep_params` spells out.
+    """
+
+    def __init__(
+        self, dropped: Iterable[str], kept: Sequence[str] | None, *, are_presets: bool
+    ) -> None:
+        self._spelled_out = frozenset(kept or ()) if are_presets else frozenset()
+        self._dropped = Patterns(name for name in dropped if name not in self._spelled_out)
+        self._kept = None if kept is None else Patterns(kept)
+        self.written = self._dropped.written
+        self.keeps_only_some = kept is not None
+
+    def matches(self, name: str) -> bool:
+        if self._kept and not self._kept.matches(name):
+            return True
+        return name not in self._spelled_out and bool(self._dropped.matches(name))
+
+    def may_match_in(self, text: str) -> bool:
+        return self.keeps_only_some or self._dropped.may_match_in(text)

@@ -1,7 +1,6 @@
 """The query's hazards and fixes. A query splits on "&", and each pair on its first "="."""
 
 import re
-from collections.abc import Callable
 from operator import itemgetter
 
 from .._syntax.decodes import Layers, Spot
@@ -14,10 +13,11 @@ from .._text.percent import (
     decode_each,
     escape_stray_percents,
     escaper,
+    readable,
     to_text,
 )
 from .._text.unicode import is_nfc, nfc_if_safe
-from .patterns import Patterns
+from .patterns import Dropped, Patterns
 from .spelling import compose
 
 _AMPERSAND, _BRACKET, _PLUS = b"&[+"
@@ -33,14 +33,6 @@ _PARENT_SEGMENT = re.compile(
     re.VERBOSE,
 )
 
-# Django's admin and login flows nest a search in these, and a search may well have "../".
-_HOLDS_A_QUERY = frozenset({"_changelist_filters"})
-_HOLDS_A_URL = frozenset(
-    {"next", "continue", "redirect", "redirect_to", "redirect_uri", "redirect_url"}
-    | {"return_to", "return_url", "returnurl", "relaystate"}
-)
-_QUESTION_MARK = re.compile(rb"\?|%3[Ff]")
-
 _escape_illegal = escaper(QUERY_CHARS + b"%")
 _escape_reserved = escaper(UNRESERVED + b"%&#")
 
@@ -53,17 +45,6 @@ class QueryLayers(Layers):
     def __init__(self, sent: bytes) -> None:
         super().__init__(_end_names_with(b"&", sent).replace(b"+", b" "), _decode_within_bounds)
         self.sent = sent
-
-
-def blanked(raw: bytes, kept_of: Callable[[str, bytes], bytes]) -> bytes:
-    """The query with filler for all of each value but what `kept_of(name, value)` gives."""
-    pairs = raw.split(b"&")
-    for index, (pair, name) in enumerate(zip(pairs, decoded_names(pairs), strict=True)):
-        raw_name, equals, value = pair.partition(b"=")
-        if value:
-            kept = kept_of(name_as_text(name), value)
-            pairs[index] = raw_name + equals + kept.ljust(len(value), b"x")
-    return b"&".join(pairs)
 
 
 def _decode_within_bounds(layer: bytes) -> bytes:
@@ -84,26 +65,6 @@ def find_nul(query: Layers) -> Spot | None:
 
 
 def find_hidden_traversal(query: Layers) -> Spot | None:
-    spot = _find_hidden_traversal(query)
-    if spot and isinstance(query, QueryLayers):
-        rest = QueryLayers(blanked(query.sent, _without_nested_query))
-        if rest.sent != query.sent:
-            spot = _find_hidden_traversal(rest)
-            return spot and (0, rest.raw_offset(spot))
-    return spot
-
-
-def _without_nested_query(name: str, value: bytes) -> bytes:
-    """By the name, since a client can put "?" or "=" into any value."""
-    name = name.lower() if name.isascii() else ""
-    if name in _HOLDS_A_QUERY:
-        return b""
-    mark = _QUESTION_MARK.search(value) if name in _HOLDS_A_URL else None
-    # As a bound, so that dots just before it are not taken for part of a longer name.
-    return value[: mark.start()] + b";" if mark else value
-
-
-def _find_hidden_traversal(query: Layers) -> Spot | None:
     # Decoding never removes a ".." segment, so only the deepest layer needs counting.
     depth, deepest = len(query.texts), query.texts[-1]
     if depth == 1 or not may_hold_two_dots(deepest):
@@ -119,6 +80,20 @@ def _find_hidden_traversal(query: Layers) -> Spot | None:
 
 def find_traversal(query: Layers) -> Spot | None:
     return query.search(_PARENT_SEGMENT) if may_hold_two_dots(query.text) else None
+
+
+def find_duplicate(query: Layers) -> Spot | None:
+    assert isinstance(query, QueryLayers), "only a query has parameters"
+    pairs, seen, start = query.sent.split(b"&"), set(), 0
+    for pair, name in zip(pairs, decoded_names(pairs), strict=True):
+        if pair and not name.endswith(b"[]"):
+            # As frameworks read it, with U+FFFD for bad UTF-8, and as a fix would leave it.
+            text = name_as_text(readable(name).encode())
+            if text in seen:
+                return 0, start
+            seen.add(text)
+        start += len(pair) + 1
+    return None
 
 
 def escape_raw_characters(raw: bytes) -> bytes:
@@ -138,7 +113,7 @@ def escape_reserved(raw: bytes) -> bytes:
     return _escape_reserved(marked.replace(b"+", b"%20")).replace(b"#", b"=")
 
 
-def drop_params(dropped: Patterns, raw: bytes) -> bytes:
+def drop_params(dropped: Dropped, raw: bytes) -> bytes:
     if not dropped.may_match_in(_as_one_text(raw)):
         return raw
     pairs = raw.split(b"&")
@@ -173,11 +148,11 @@ def has_ordered_names(raw: bytes) -> bool:
     return len(set(_sort_keys(names))) < len(names)
 
 
-def has_param(raw: bytes, patterns: Patterns) -> bool:
+def names_matching(raw: bytes, patterns: Patterns) -> list[str]:
     if not patterns.may_match_in(_as_one_text(raw)):
-        return False
+        return []
     names = set(decoded_names([*filter(None, raw.split(b"&"))]))
-    return any(map(patterns.matches, map(name_as_text, names)))
+    return [*filter(patterns.matches, map(name_as_text, names))]
 
 
 def decoded_names(pairs: list[bytes]) -> list[bytes]:

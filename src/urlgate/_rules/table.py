@@ -3,83 +3,20 @@
 The judge, `urlgate rules` and the rule reference are all drawn from it.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-
-from .._syntax.decodes import Layers, Spot
 from .._syntax.dots import FOLDS
 from .._text.percent import PCHAR, QUERY_CHARS, UNRESERVED, escape_stray_percents
 from .._text.unicode import CONTROLS, INVISIBLE, NOT_UTF8, is_nfc
-from ..verdict import Action, Preset
-from . import host, path, query, spelling
-from .host import AllowedHosts, Host
+from . import host, nested, path, query, spelling
+from .declared import Kind
+from .files import is_file_name, is_file_path
+from .local_urls import is_local_url
 from .needs import LOWER_CASE_ESCAPES, Needs, all_but, escaped
-
-Find = Callable[[Layers], Spot | None]
-
-
-@dataclass(frozen=True)
-class Check:
-    """What a rule does to one component.
-
-    A hazard has `find`, and perhaps a `fix`. A spelling has only `fix`, and fires when that
-    changes something. A check that names no `needs` runs on every request.
-    """
-
-    find: Find | None = None
-    fix: Callable[..., bytes] | None = None
-    needs: Needs | None = None
-    # Where this holds of the bytes before and after the fix, `fix` becomes `redirect`.
-    redirects_if: Callable[[bytes, bytes], bool] | None = None
-    # The route's setting that `fix` takes first. The check is off where that is not set.
-    setting: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rule:
-    code: str
-    default: Action
-    strict: Action | None = None
-    cache: Action | None = None
-    problem: str  # told to the client, so it never quotes the request
-    remedy: str
-    fires_on: str
-    example: str
-    # The policy keys without which the example passes.
-    example_keys: Mapping[str, object] = field(default_factory=dict)
-    example_prefix: str = ""
-    host: Callable[[Host, AllowedHosts], bool] | None = None
-    path: Check | None = None
-    query: Check | None = None
-    takes: tuple[Action, ...] | None = None
-    status: int = 400
-    # It is settled before the route is chosen, or a request could choose its own rules.
-    before_route: bool = False
-    # Its fix can give the app another decoded path, name or value.
-    changes_text: bool = False
-    # Its fix removes or moves whole parameters.
-    on_whole_params: bool = False
-    # A location goes without its fix, so that scripts can still read the address bar.
-    spares_location: bool = False
-    # Its fix can join the last digit of what looked like an escape with a mark, and so undo it.
-    hides_escapes: bool = False
-
-    def action_in(self, preset: Preset) -> Action:
-        return {"strict": self.strict, "cache": self.cache}.get(preset) or self.default
-
-    @property
-    def actions(self) -> tuple[Action, ...]:
-        """The actions that a policy may give this rule."""
-        if self.takes:
-            return self.takes
-        if any(check and check.fix for check in (self.path, self.query)):
-            return ("allow", "report", "fix", "redirect", "reject")
-        return ("allow", "report", "reject")
-
+from .rule import Check, Rule
 
 # A "%" that is left after one decode may hide the dots from all but a deeper one.
 _TWO_DOTS = Needs(text="%" + FOLDS, pairs=("..",))
 _STILL_ENCODED = Needs(text="%")
+_FREE_TEXT: tuple[Kind, ...] = ("local-url", "text", "opaque")
 _NOT_NFC = Needs(unless=is_nfc)
 
 _TABLE = (
@@ -99,6 +36,7 @@ _TABLE = (
         default="reject",
         takes=("reject",),
         before_route=True,
+        names_param=False,
         problem="The request target is not a valid path or URL for this host.",
         remedy="Send a path that starts with a slash, and no fragment.",
         fires_on="a target that is not `/...`, `*` or an absolute `http(s)` URL; a raw `#`; an "
@@ -176,6 +114,7 @@ _TABLE = (
     Rule(
         code="control-character",
         default="reject",
+        skips=(),
         path=Check(path.find_control, needs=Needs(text=CONTROLS)),
         query=Check(query.find_raw_control, needs=Needs(raw=CONTROLS.encode())),
         problem="The target has a control character.",
@@ -204,6 +143,7 @@ _TABLE = (
     Rule(
         code="double-encoded-delimiter",
         default="reject",
+        opaque="allow",
         path=Check(path.find_double_encoded_delimiter, needs=_STILL_ENCODED),
         problem="The path hides a delimiter or control character under more than one encoding.",
         remedy="Encode each segment once, or set this rule to report on the route that needs it.",
@@ -215,6 +155,7 @@ _TABLE = (
         code="double-encoding",
         default="report",
         strict="reject",
+        opaque="allow",
         path=Check(path.find_double_encoding, needs=_STILL_ENCODED),
         problem="The path is encoded more than once.",
         remedy="Encode each segment once, and never decode it again in a handler.",
@@ -225,6 +166,7 @@ _TABLE = (
         code="encoded-slash",
         default="report",
         strict="reject",
+        opaque="allow",
         path=Check(path.find_encoded_slash, needs=Needs(escapes=escaped(b"/"))),
         problem="The path has an escaped slash.",
         remedy="Routers take it for a separator: read Verdict.segments, or move it to the query.",
@@ -235,6 +177,7 @@ _TABLE = (
         code="backslash",
         default="report",
         strict="reject",
+        opaque="allow",
         path=Check(path.find_backslash, needs=Needs(text="\\")),
         problem="The path has a backslash.",
         remedy="Windows takes it for a separator: keep it out of file names.",
@@ -266,6 +209,7 @@ _TABLE = (
         code="drive-letter",
         default="report",
         strict="reject",
+        opaque="allow",
         path=Check(path.find_drive_letter, needs=Needs(text=":")),
         problem="The path has a segment that names a Windows drive.",
         remedy="On Windows it starts an absolute path: use the framework's safe join.",
@@ -276,6 +220,7 @@ _TABLE = (
         code="embedded-url",
         default="report",
         strict="reject",
+        opaque="allow",
         path=Check(path.find_embedded_url, needs=Needs(pairs=("//",))),
         problem="The path has a URL inside it.",
         remedy="Check its host before fetching it, or move it to the query.",
@@ -287,6 +232,7 @@ _TABLE = (
         code="empty-segment",
         default="redirect",
         strict="reject",
+        opaque="allow",
         path=Check(
             path.find_empty_segment, path.merge_slashes, needs=Needs(text="\\", pairs=("//",))
         ),
@@ -301,6 +247,7 @@ _TABLE = (
         code="dot-segment",
         default="redirect",
         strict="reject",
+        opaque="allow",
         path=Check(
             path.find_dot_segment,
             path.remove_dot_segments,
@@ -314,18 +261,55 @@ _TABLE = (
         example="/docs/./intro",
     ),
     Rule(
+        code="partial-traversal",
+        default="report",
+        guard="reject",
+        path=Check(path.find_partial_traversal, needs=_TWO_DOTS),
+        problem="The path has a segment that ends in two dots.",
+        remedy="If names here do end so, set this rule to report on their route.",
+        fires_on="a segment that ends in exactly two dots, has more before them, and has a "
+        "separator after it, at any decode depth. A route such as `/static{p:path}`, or an nginx "
+        "alias, reads `/static../x` as `../x`",
+        example="/static../secret",
+    ),
+    Rule(
+        code="unsafe-file",
+        default="reject",
+        on_declared={
+            "file-name": lambda value, site: is_file_name(value),
+            "file-path": lambda value, site: is_file_path(value),
+        },
+        on_declared_path=True,
+        problem="A value that must name a file inside a folder does not.",
+        remedy="Send a relative name with single slashes, and no parent directory or drive.",
+        fires_on="a parameter or path that is declared a `file-name` or `file-path`, and is none",
+        example="/download?file=/etc/passwd",
+        example_keys={"params": {"file": "file-path"}},
+    ),
+    Rule(
+        code="unsafe-redirect",
+        default="reject",
+        on_declared={"local-url": is_local_url},
+        problem="A value that must be a URL on this site is not.",
+        remedy="Send a path. If the other host is yours, add it to allowed_hosts.",
+        fires_on="a parameter that is declared a `local-url`, and is none",
+        example="/login?next=//other.test",
+        example_keys={"params": {"next": "local-url"}},
+    ),
+    Rule(
         code="query-nul",
         default="reject",
         query=Check(query.find_nul, needs=Needs(text="\0")),
         problem="The query has a NUL byte.",
-        remedy="Send binary data as Base64, or in the body.",
+        remedy="Send binary data as Base64, or declare the parameter opaque.",
         fires_on="`%00` in the query",
         example="/get?name=a%00.png",
     ),
     Rule(
         code="query-hidden-traversal",
         default="reject",
-        query=Check(query.find_hidden_traversal, needs=_STILL_ENCODED),
+        skips=_FREE_TEXT,
+        query=Check(nested.find_hidden_traversal, needs=_STILL_ENCODED),
         problem="A query parameter hides a parent directory under more than one encoding.",
         remedy="Encode each name and value once.",
         fires_on="a name or value that shows more `..` segments after two to four decodes than "
@@ -338,15 +322,18 @@ _TABLE = (
         code="query-traversal",
         default="report",
         strict="reject",
+        guard="reject",
+        skips=_FREE_TEXT,
         query=Check(query.find_traversal, needs=Needs(text=FOLDS, pairs=("..",))),
         problem="A query parameter climbs to a parent directory.",
-        remedy="Use the framework's safe join if it names a file.",
+        remedy="If it is free text, declare it as text in params.",
         fires_on="a name or value that shows a `..` segment after one decode",
         example="/get?file=../secret",
     ),
     Rule(
         code="query-double-encoding",
         default="report",
+        skips=_FREE_TEXT,
         query=Check(path.find_double_encoding, needs=_STILL_ENCODED),
         problem="A query parameter is encoded more than once.",
         remedy="That is right for a nested URL; otherwise encode it once.",
@@ -364,8 +351,21 @@ _TABLE = (
         example="/search?q=T%FCr",
     ),
     Rule(
+        code="duplicate-param",
+        default="allow",
+        query=Check(query.find_duplicate, needs=Needs(raw=b"&")),
+        skips=(),
+        problem="The query has a parameter twice.",
+        remedy="Send it once, or end a list's name in [].",
+        fires_on="a decoded name that comes twice and does not end in `[]`. Flask reads the first "
+        "value, and Django and Starlette the last",
+        example="/account?role=user&role=admin",
+    ),
+    Rule(
         code="raw-character",
         default="fix",
+        guard="allow",
+        opaque="allow",
         path=Check(fix=path.escape_raw_characters, needs=Needs(raw=all_but(PCHAR + b"/%"))),
         query=Check(
             fix=query.escape_raw_characters, needs=Needs(raw=all_but(QUERY_CHARS + b"%"), text="%")
@@ -380,6 +380,8 @@ _TABLE = (
     Rule(
         code="hex-case",
         default="fix",
+        guard="allow",
+        opaque="allow",
         path=Check(fix=spelling.upper_case_hex, needs=Needs(escapes=LOWER_CASE_ESCAPES)),
         query=Check(fix=spelling.upper_case_hex, needs=Needs(escapes=LOWER_CASE_ESCAPES)),
         problem="An escape has lower-case hex digits.",
@@ -390,6 +392,8 @@ _TABLE = (
     Rule(
         code="needless-escape",
         default="fix",
+        guard="allow",
+        opaque="allow",
         path=Check(fix=spelling.unescape_unreserved, needs=Needs(escapes=escaped(UNRESERVED))),
         query=Check(fix=spelling.unescape_unreserved, needs=Needs(escapes=escaped(UNRESERVED))),
         problem="A character is escaped that never needs it.",
@@ -401,6 +405,9 @@ _TABLE = (
         code="non-nfc",
         default="fix",
         strict="redirect",
+        guard="fallback",
+        opaque="allow",
+        takes=("allow", "report", "fallback", "fix", "redirect", "reject"),
         path=Check(
             fix=path.compose_segments, needs=_NOT_NFC, redirects_if=spelling.composing_made_ascii
         ),
@@ -438,8 +445,8 @@ _TABLE = (
         spares_location=True,
         changes_text=True,
         problem="The query has a parameter that this site ignores.",
-        remedy="If the app needs it, take it out of drop_params.",
-        fires_on="a parameter in `drop_params`",
+        remedy="If the app needs it, take it out of drop_params, or add it to keep_params.",
+        fires_on="a parameter that is in `drop_params`, or not in `keep_params`",
         example="/post?id=7&utm_source=feed",
         example_keys={"drop_params": ["utm_*"]},
     ),
@@ -448,6 +455,7 @@ _TABLE = (
         default="allow",
         cache="fix",
         query=Check(fix=query.sort_params),
+        names_param=False,
         on_whole_params=True,
         problem="The query's parameters are not sorted by name, or one is empty.",
         remedy="Sort them by name.",

@@ -19,10 +19,12 @@ class Decision(NamedTuple):
     1. Write `rewrite`, `host` and `path_params` into the request.
     2. Call each of `on_verdict`, and then `on_reject`, with the request and `verdict`.
     3. Send `answer`, or what `on_reject` gave in its place, and stop.
-    4. Call the app, and pass its response's headers through `amendments`.
+    4. Call the app. If it answers 404, send `fallback` instead. Otherwise pass its response's
+       headers through `amendments`.
 
     `judged_path` is the whole path with its escapes. It is always there if escaping the decoded
     path again would lose one, unless the route only reports, in which case `is_enforced` is False.
+    With `keeps_slashes`, each `%2F` in it is to stay inside its segment for the router.
     """
 
     rewrite: Rewrite | None = None
@@ -35,6 +37,8 @@ class Decision(NamedTuple):
     amendments: tuple[Amendment, ...] = ()
     judged_path: bytes | None = None
     is_enforced: bool = True
+    fallback: Response | None = None
+    keeps_slashes: bool = False
 
 
 # The decision on most requests, which an adapter can tell by identity.

@@ -4,8 +4,11 @@ import logging
 from threading import Lock
 from time import monotonic
 
+from .._config.steps import FIXING
 from .._judge.record import Judgement
+from .._rules.table import RULES
 from .._syntax.target import split_target
+from .._text.percent import decode
 from ..verdict import Action
 from .request import Request
 
@@ -18,6 +21,7 @@ _LEVELS = {
     "reject": logging.WARNING,
     "redirect": logging.INFO,
     "report": logging.INFO,
+    "fallback": logging.INFO,
     "fix": logging.DEBUG,
 }
 # What was done, and what report-only mode says instead.
@@ -25,8 +29,12 @@ _VERBS = {
     "reject": ("refused", "would refuse"),
     "redirect": ("redirected", "would redirect"),
     "report": ("reported", "reported"),
+    "fallback": ("reported", "reported"),
     "fix": ("fixed", "would fix"),
 }
+# A websocket has no method.
+_READS = ("GET", "HEAD", "OPTIONS", None)
+_ADVICE = "; it may reach another name than the one sent, which the preset 'guard' never allows"
 
 
 class Log:
@@ -38,20 +46,26 @@ class Log:
 
     def findings(self, judgement: Judgement, request: Request) -> None:
         action = _strongest_action(judgement)
-        level = _LEVELS[action]
+        is_renamed = request.method not in _READS and _renames(judgement)
+        level = logging.WARNING if is_renamed else _LEVELS[action]
         if not logger.isEnabledFor(level):
             return
         rule = judgement.rule or judgement.first_with(action)
+        verb, advice = _VERBS[action][not (judgement.rules.enforce or judgement.rule)], ""
+        if is_renamed:
+            rule = judgement.rule or _renaming_rule(judgement)
+            verb, advice = "changed the path of a write", _ADVICE
         if self._is_within_rate(rule, level):
             path = split_target(judgement.original[:4096])[1].partition(b"#")[0]
             logger.log(
                 level,
-                "%s rule=%s method=%s host=%s path=%s",
-                _VERBS[action][not (judgement.rules.enforce or judgement.rule)],
+                "%s rule=%s method=%s host=%s path=%s%s",
+                verb,
                 rule,
                 _quoted((request.method or "websocket").encode("utf-8", "replace")),
                 _quoted(request.host),
                 _quoted(path),
+                advice,
             )
 
     def shows_fixes(self) -> bool:
@@ -89,7 +103,23 @@ def _strongest_action(judgement: Judgement) -> Action:
         return "reject"
     if "redirect" in actions:
         return "redirect"
-    return "report" if "report" in actions else "fix"
+    if "report" in actions:
+        return "report"
+    return "fallback" if "fallback" in actions else "fix"
+
+
+def _renames(judgement: Judgement) -> bool:
+    """Whether a preset that respells names gives the app, or the client, another decoded path."""
+    if judgement.outcome not in ("rewrite", "redirect"):
+        return False
+    if judgement.rules.preset in ("guard", "opaque") or not _renaming_rule(judgement):
+        return False
+    return decode(judgement.path) != decode(split_target(judgement.original)[1])
+
+
+def _renaming_rule(judgement: Judgement) -> str:
+    fixed = [code for code in RULES if judgement.fired.get(code) in FIXING]
+    return next((code for code in fixed if RULES[code].changes_text and RULES[code].path), "")
 
 
 def _quoted(value: bytes) -> str:

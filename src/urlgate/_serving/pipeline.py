@@ -9,6 +9,7 @@ from .._config.route import Ruleset
 from .._judge.record import Fired
 from .._text.percent import decode
 from ..policy import Policy, rulebook_of
+from .cache_deception import private_unless_static
 from .decision import PASS, PASS_UNENFORCED, Amendment, Decision, Hook
 from .hooks import Hooks, checked_hook, listed
 from .log import Log
@@ -16,7 +17,7 @@ from .no_vary_search import no_vary_search
 from .prefix import whole_raw_path
 from .reconcile import judge_request
 from .request import HeaderNames, Request, Store
-from .responses import response_to
+from .responses import fallback_to, response_to
 from .routed import fixed_parameters
 from .stored import VERDICT_KEY, adds_nothing, get_verdict, may_hold_findings
 
@@ -78,7 +79,7 @@ class Pipeline:
                 return self._judge(request, store)
             host = canonical.encode() if is_changed else None
         store[VERDICT_KEY] = book, request, self._header_names if host else None
-        amendments = self._amendments(rules, store, query) if rules.no_vary_search else ()
+        amendments = self._amendments(rules, store, request.path, query) if rules.amends else ()
         if host or amendments:
             return Decision(host=host, amendments=amendments)
         return PASS if rules.enforce else PASS_UNENFORCED
@@ -121,11 +122,23 @@ class Pipeline:
             fixed_parameters(request, rewrite) if rewrite and request.path_params else None,
             verdict,
             on_verdict,
-            amendments=self._amendments(rules, store, result.query) if rules.no_vary_search else (),
+            amendments=self._amendments(rules, store, decode(result.path), result.query)
+            if rules.amends
+            else (),
+            fallback=fallback_to(result.fallback) if result.fallback else None,
+            keeps_slashes=rules.enforce and self._book.routing.keeps_slashes(result.path),
             judged_path=result.path if rules.enforce else None,
             is_enforced=rules.enforce,
         )
 
-    def _amendments(self, rules: Ruleset, store: Store, query: bytes) -> tuple[Amendment, ...]:
-        amend = no_vary_search(rules, query, partial(self._header_names, store))
-        return (amend,) if amend else ()
+    def _amendments(
+        self, rules: Ruleset, store: Store, path: bytes, query: bytes
+    ) -> tuple[Amendment, ...]:
+        found: tuple[Amendment, ...] = ()
+        if rules.static_suffixes and (amend := private_unless_static(rules, path)):
+            found += (amend,)
+        if rules.no_vary_search and (
+            amend := no_vary_search(rules, query, partial(self._header_names, store))
+        ):
+            found += (amend,)
+        return found

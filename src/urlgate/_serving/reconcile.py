@@ -67,7 +67,13 @@ def _judge_both(book: Rulebook, question: Question, request: Request, aligned: A
     if read is None or raw_query != query:
         target = join_target(raw_path if read else respell(prefix + path, raw_path), query)
         again = replace(question, target=target or b"/", method=question.method or "GET")
-        handed = merged(sent, in_place(judge(book, again)))
+        handed = judge(book, again)
+        if handed.outcome == "redirect":
+            # It will not come back, so what is checked then is checked now.
+            handed = merged(
+                in_place(handed), in_place(judge(book, replace(again, target=handed.target)))
+            )
+        handed = merged(sent, handed)
         if handed.status:
             return handed, None
     if hidden and (cut := _judge_as_cut(book, question, mount, handed)):
@@ -80,6 +86,9 @@ def _judge_both(book: Rulebook, question: Question, request: Request, aligned: A
     fixed_prefix = surviving_prefix(fixed, prefix)
     if fixed_prefix is None:
         return handed.refused(handed.first_with("fix") or "malformed-target"), None
+    if fixed == b"/" and not (request.path or origin):
+        # The root's path may be empty, and stays so.
+        fixed = b""
     return handed, Rewrite(
         request.prefix if fixed_prefix == prefix else fixed_prefix,
         fixed[len(fixed_prefix) :],

@@ -40,9 +40,17 @@ def response_to(judgement: Judgement) -> Response:
     """The answer to a redirect or a refusal."""
     if judgement.outcome == "reject":
         return _refusal(judgement.rule)
-    location = "Location", judgement.target.decode()
+    return _redirect(judgement.status or 308, judgement.target.decode())
+
+
+def fallback_to(location: str) -> Response:
+    """Temporary, since a file of the name that was sent may yet be made."""
+    return _redirect(307, location)
+
+
+def _redirect(status: int, location: str) -> Response:
     empty = ("Content-Type", "text/plain"), ("Content-Length", "0")
-    return Response(judgement.status or 308, (location, *empty, *PROTECTIVE_HEADERS), b"")
+    return Response(status, (("Location", location), *empty, *PROTECTIVE_HEADERS), b"")
 
 
 @cache

@@ -1,5 +1,6 @@
-"""Reads the URLGATE setting of Django and Flask: a policy's keys and the two hooks."""
+"""Reads the URLGATE setting of Django and Flask: a policy or its keys, and the hooks."""
 
+import os
 from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
@@ -8,25 +9,44 @@ from .._config.validation import check_key_names
 from ..errors import PolicyError
 from ..policy import Policy
 from .decision import Hook
-from .hooks import checked_hook
+from .hooks import checked_hook, listed
 
-_HOOK_NAMES = ("on_verdict", "on_reject")
+_OWN_KEYS = ("policy", "on_verdict", "on_reject")
+# Their entries are laid over the policy's one by one, so that none is dropped unasked.
+_TABLES = ("rules", "params", "routes")
 
 
 def read_setting(setting: object) -> tuple[Policy, dict[str, Any]]:
-    """The policy, and the hooks as keywords for `Pipeline` or a middleware."""
+    """The policy, and the hooks as keywords for `Pipeline` or a middleware.
+
+    `on_verdict` is a tuple of hooks.
+    """
     if isinstance(setting, Policy):
         return setting, {}
     if not isinstance(setting, Mapping):
         raise PolicyError(f"expected a dict or a Policy, not {type(setting).__name__}")
-    keys = {key: value for key, value in setting.items() if key not in _HOOK_NAMES}
-    check_key_names(keys, _HOOK_NAMES)
-    hooks = {
-        name: _load_hook(name, setting[name])
-        for name in _HOOK_NAMES
-        if setting.get(name) is not None
-    }
-    return Policy.from_mapping(keys), hooks
+    keys = {key: value for key, value in setting.items() if key not in _OWN_KEYS}
+    check_key_names(keys, _OWN_KEYS)
+    hooks: dict[str, Any] = {}
+    if observers := listed(setting.get("on_verdict")):
+        hooks["on_verdict"] = tuple(_load_hook("on_verdict", hook) for hook in observers)
+    if setting.get("on_reject") is not None:
+        hooks["on_reject"] = _load_hook("on_reject", setting["on_reject"])
+    return _laid_over(setting.get("policy"), keys), hooks
+
+
+def _laid_over(policy: object, keys: dict[str, Any]) -> Policy:
+    if policy is None:
+        return Policy.from_mapping(keys)
+    if isinstance(policy, str | os.PathLike):
+        policy = Policy.from_toml(policy)
+    if not isinstance(policy, Policy):
+        kind = type(policy).__name__
+        raise PolicyError(f"policy: expected a Policy or the path of a TOML file, not {kind}")
+    for key in _TABLES:
+        if isinstance(keys.get(key), Mapping):
+            keys[key] = {**getattr(policy, key), **keys[key]}
+    return policy.replace(**keys) if keys else policy
 
 
 def _load_hook(name: str, hook: Hook | str) -> Hook:

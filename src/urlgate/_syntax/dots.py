@@ -12,7 +12,8 @@ SEPARATORS = r"/\\" + FOLDS_TO_SLASH
 _DRIVE = r"(?:[A-Za-z]:)?"
 _DOT = f"[.{FOLDS_TO_DOT}]"
 ONE_DOT = f"{_DRIVE}{_DOT}[ ]*+"
-TWO_DOTS = f"{_DRIVE}(?:{_DOT}{_DOT}|[{FOLDS_TO_TWO_DOTS}])[ ]*+"
+JUST_TWO_DOTS = f"(?:{_DOT}{_DOT}|[{FOLDS_TO_TWO_DOTS}])"
+TWO_DOTS = f"{_DRIVE}{JUST_TWO_DOTS}[ ]*+"
 
 # Servlet containers ignore a segment's ";params".
 SEGMENT_END = rf"(?=[;{SEPARATORS}]|\Z)"

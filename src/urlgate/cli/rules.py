@@ -5,7 +5,8 @@ from textwrap import fill
 from typing import Any, get_args
 
 from .._config.validation import unknown
-from .._rules.table import RULES, Rule
+from .._rules.rule import Rule
+from .._rules.table import RULES
 from .._text.percent import to_wire
 from ..policy import Policy, rulebook_of
 from ..verdict import Preset

@@ -22,7 +22,10 @@ _EXAMPLE_LENGTH = 200
 
 
 def judge_entry(book: Rulebook, entry: Entry) -> Judgement:
-    return judge(book, Question(entry.target, entry.host, entry.scheme, lambda: entry.header_names))
+    method = entry.method or "GET"
+    return judge(
+        book, Question(entry.target, entry.host, entry.scheme, lambda: entry.header_names, method)
+    )
 
 
 def _is_signed(entry: Entry, result: Judgement) -> bool:

@@ -1,0 +1,79 @@
+"""The keys in force on a route: its own, laid over the top level's and its preset's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from .._rules.table import RULES
+from .._syntax.segments import Pattern, pattern_of
+from .._text.percent import quote_path
+from ..verdict import Action
+from .hosts import HostSettings
+from .static_files import STATIC_SUFFIXES
+
+TRACKING_PARAMS = (
+    "utm_*",
+    "gclid",
+    "gbraid",
+    "wbraid",
+    "dclid",
+    "fbclid",
+    "msclkid",
+    "yclid",
+    "igshid",
+    "mc_cid",
+    "mc_eid",
+)
+
+Settings = Mapping[str, Any]
+
+# What a preset gives the keys that are None.
+_PRESET_KEYS: Mapping[str, Settings] = {
+    "cache": {"drop_params": TRACKING_PARAMS},
+    "guard": {"redirect_methods": ("GET", "HEAD"), "static_suffixes": STATIC_SUFFIXES},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """`written` is the route as the policy has it, or None for the top level itself."""
+
+    written: str | None
+    pattern: Pattern
+    own_keys: Settings
+    settings: Settings
+    actions: Mapping[str, Action]
+
+    @classmethod
+    def of(cls, written: str | None, top: Settings, keys: Settings) -> Self:
+        if keys.get("preset") == "opaque":
+            top = _without_changes(top)
+        settings = {**top, **keys}
+        chosen = {**top["rules"], **keys.get("rules", {})}
+        preset = settings["preset"]
+        actions = {code: chosen.get(code) or rule.action_in(preset) for code, rule in RULES.items()}
+        return cls(written, pattern_of(written or "/"), keys if written else top, settings, actions)
+
+    def setting(self, key: str) -> Any:
+        value = self.settings[key]
+        return _PRESET_KEYS.get(self.settings["preset"], {}).get(key) if value is None else value
+
+    @property
+    def host_settings(self) -> HostSettings:
+        actions = tuple((code, act) for code, act in self.actions.items() if RULES[code].host)
+        return actions, self.settings["allowed_hosts"]
+
+    @property
+    def example_path(self) -> bytes:
+        """A path that lies on this route."""
+        return quote_path(b"".join(b"/" + (name or b"\0") for name in self.pattern))
+
+
+def _without_changes(top: Settings) -> Settings:
+    """What an `opaque` route inherits. The top level settles the rules before the route."""
+    rules = {
+        code: action
+        for code, action in top["rules"].items()
+        if action not in ("fix", "redirect", "fallback") or RULES[code].before_route
+    }
+    return {**top, "rules": rules, "drop_params": None, "keep_params": None}

@@ -1,0 +1,26 @@
+"""Checks the declared values, as they were sent and as the app gets them."""
+
+from .._config.compiled import Rulebook
+from .._config.route import Ruleset
+from .._rules.local_urls import Site
+from .record import Fired, Question
+
+
+def inspect_params(
+    rules: Ruleset, queries: tuple[bytes, bytes], site: Site, fired: Fired
+) -> dict[str, bytes]:
+    """Returns the pair at fault for each rule that fired."""
+    blamed: dict[str, bytes] = {}
+    for query in dict.fromkeys(queries):
+        blamed = rules.declared.unsafe_pairs(query, site) | blamed
+    fired.update({code: rules.actions[code] for code in blamed})
+    return blamed
+
+
+def inspect_beneath(
+    book: Rulebook, question: Question, rules: Ruleset, paths: tuple[bytes, bytes], fired: Fired
+) -> None:
+    for path in dict.fromkeys(paths):
+        forms = path, *book.routing.other_forms(path, question.mount)
+        if any(map(rules.declared.has_unsafe_path, forms)):
+            fired.update({code: rules.actions[code] for code in rules.declared.path_rules})

@@ -1,0 +1,81 @@
+"""What a row of the rule table can say."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from .._syntax.decodes import Layers, Spot
+from ..verdict import Action, Preset
+from .declared import Kind
+from .host import AllowedHosts, Host
+from .local_urls import Site
+from .needs import Needs
+
+Find = Callable[[Layers], Spot | None]
+
+
+@dataclass(frozen=True)
+class Check:
+    """What a rule does to one component.
+
+    A hazard has `find`, and perhaps a `fix`. A spelling has only `fix`, and fires when that
+    changes something. A check that names no `needs` runs on every request.
+    """
+
+    find: Find | None = None
+    fix: Callable[..., bytes] | None = None
+    needs: Needs | None = None
+    # Where this holds of the bytes before and after the fix, `fix` becomes `redirect`.
+    redirects_if: Callable[[bytes, bytes], bool] | None = None
+    # The route's setting that `fix` takes first. The check is off where that is not set.
+    setting: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    code: str
+    default: Action
+    strict: Action | None = None
+    cache: Action | None = None
+    guard: Action | None = None
+    opaque: Action | None = None
+    problem: str  # told to the client, so it never quotes the request
+    remedy: str
+    fires_on: str
+    example: str
+    # The policy keys without which the example passes.
+    example_keys: Mapping[str, object] = field(default_factory=dict)
+    example_prefix: str = ""
+    host: Callable[[Host, AllowedHosts], bool] | None = None
+    path: Check | None = None
+    query: Check | None = None
+    # For each kind that it checks, whether a decoded value is safe. The second is for `path`.
+    on_declared: Mapping[Kind, Callable[[bytes, Site], bool]] = field(default_factory=dict)
+    on_declared_path: bool = False
+    # The kinds whose values its query check does not look at.
+    skips: tuple[Kind, ...] = ("opaque",)
+    takes: tuple[Action, ...] | None = None
+    status: int = 400
+    # It is settled before the route is chosen, or a request could choose its own rules.
+    before_route: bool = False
+    # Its fix can give the app another decoded path, name or value.
+    changes_text: bool = False
+    # It fires in one parameter, if in the query, and not on the query as a whole.
+    names_param: bool = True
+    # Its fix removes or moves whole parameters.
+    on_whole_params: bool = False
+    # A location goes without its fix, so that scripts can still read the address bar.
+    spares_location: bool = False
+    # Its fix can join the last digit of what looked like an escape with a mark, and so undo it.
+    hides_escapes: bool = False
+
+    def action_in(self, preset: Preset) -> Action:
+        return getattr(self, preset) or self.default
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        """The actions that a policy may give this rule."""
+        if self.takes:
+            return self.takes
+        if any(check and check.fix for check in (self.path, self.query)):
+            return ("allow", "report", "fix", "redirect", "reject")
+        return ("allow", "report", "reject")
