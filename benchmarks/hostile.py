@@ -13,6 +13,7 @@ from .timing import best_times, print_table
 SIZE = 16_000
 POLICIES = {
     "default": {},
+    "`guard` with declared parameters": policies.DECLARED,
     "report-only": {"enforce": False},
     "`cache` with `no_vary_search`": policies.NO_VARY_SEARCH,
     "`cache` with 1,000 routes": policies.CACHE | policies.routes(1000),

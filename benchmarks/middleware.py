@@ -61,6 +61,7 @@ def _cases():
     tenants = [f"http://tenant{number}.example.test" for number in range(4000)]
     wildcards = [f"http://www.site{number}.test" for number in range(0, 10_000, 2)]
     lists = [f"/list/{number}?ids[]={number}" for number in range(3000)]
+    declared = [f"/get?file=reports/{n}.pdf&next=%2Faccount%2F{n}" for n in range(3000)]
 
     yield "canonical", {}, canonical
     yield "canonical, with a non-ASCII path", {}, traffic.non_ascii()
@@ -71,6 +72,8 @@ def _cases():
     yield "canonical, 10,000 wildcard hosts", policies.WILDCARDS, _at(wildcards, some)
     yield "canonical, 4,000 tenants in turn", policies.TENANTS, _at(tenants, some)
     yield "canonical but for `:443` in Host", {}, _at([f"https://{HOST}:443"], some)
+    yield "canonical, `guard`", policies.GUARD, _passing(some, preset="guard")
+    yield "canonical, `guard` and two declared parameters", policies.DECLARED, declared
     yield "rewritten", {}, traffic.rewritten()
     yield "rewritten, `?ids[]=1`", {}, lists
     yield "refused", {}, traffic.refused()

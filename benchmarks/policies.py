@@ -2,6 +2,8 @@
 
 from .requests import HOST
 
+GUARD = {"preset": "guard"}
+DECLARED = GUARD | {"params": {"file": "file-path", "next": "local-url"}}
 CACHE = {"preset": "cache"}
 NO_VARY_SEARCH = {"preset": "cache", "no_vary_search": True}
 WILDCARDS = {"allowed_hosts": [HOST, *(f"*.site{number}.test" for number in range(10_000))]}

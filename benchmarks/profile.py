@@ -15,6 +15,11 @@ BOOK = rulebook_of(POLICY)
 PIPELINE = Pipeline(POLICY, header_names=scope_header_names)
 
 
+def _screen(request):
+    rules, query = BOOK.top, request.query
+    return rules, rules.suspects_in_path(request.raw_path), query and rules.suspects_in_query(query)
+
+
 async def _reading(scope, receive, send):
     read_scope(scope)
     await hello(scope, receive, send)
@@ -22,13 +27,13 @@ async def _reading(scope, receive, send):
 
 async def _screening(scope, receive, send):
     request = read_scope(scope)
-    BOOK.screen(request.raw_path, request.query)
+    _screen(request)
     await hello(scope, receive, send)
 
 
 async def _judging(scope, receive, send):
     request = read_scope(scope)
-    screening = BOOK.screen(request.raw_path, request.query)
+    screening = _screen(request)
     if screening[1] or screening[2]:
         judge_request(BOOK, request, scope, scope_header_names, True, screening)
     await hello(scope, receive, send)

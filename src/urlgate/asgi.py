@@ -7,15 +7,14 @@ from typing import Any
 from ._serving.daphne import warn_under_daphne
 from ._serving.decision import Amendment
 from ._serving.hooks import Hooks
+from ._serving.pipeline import ScopePipeline
 from ._serving.responses import Headers, protected
 from .adapter import (
     PASS,
     Decision,
     Hook,
-    Pipeline,
     Request,
     Response,
-    read_scope,
     scope_header_names,
     write_scope,
 )
@@ -55,7 +54,7 @@ class UrlGateMiddleware:
         on_reject: Hook | None = None,
     ) -> None:
         self.app = app
-        self._pipeline = Pipeline(
+        self._pipeline = ScopePipeline(
             policy, header_names=scope_header_names, on_verdict=on_verdict, on_reject=on_reject
         )
         warn_under_daphne(policy)
@@ -63,24 +62,23 @@ class UrlGateMiddleware:
     async def __call__(self, scope: Scope, receive: _Receive, send: _Send) -> None:
         if scope["type"] != "http" and scope["type"] != "websocket":
             return await self.app(scope, receive, send)
-        request = read_scope(scope)
-        decision = self._pipeline.decide(request, scope)
+        decision = self._pipeline.decide_on(scope)
         if decision is PASS:
             return await self.app(scope, receive, send)
 
-        write_scope(scope, request, decision)
-        for hook in decision.on_verdict:
-            with self._pipeline.running("on_verdict"):
-                await self._call(hook, scope, decision)
-        if decision.answer:
-            answer = decision.answer
-            if decision.on_reject:
-                with self._pipeline.running("on_reject"):
-                    app = await self._call(decision.on_reject, scope, decision)
-                    if app is not None:
-                        answer = await _collected(app, scope, receive)
-            return await _send_answer(answer, scope, send)
-        decision = self.adjusted(decision, request, scope)
+        if not isinstance(decision, Decision):
+            request, decision = decision
+            write_scope(scope, request, decision)
+            for hook in decision.on_verdict:
+                with self._pipeline.running("on_verdict"):
+                    await self._call(hook, scope, decision)
+            if answer := decision.answer:
+                if decision.on_reject:
+                    answer = (
+                        await self._custom(decision.on_reject, scope, receive, decision) or answer
+                    )
+                return await _send_answer(answer, scope, send)
+            decision = self.adjusted(decision, request, scope)
         if decision.amendments:
             send = _amending(send, decision.amendments)
         if decision.fallback:
@@ -92,8 +90,16 @@ class UrlGateMiddleware:
         return scope
 
     def adjusted(self, decision: Decision, request: Request, scope: Scope) -> Decision:
-        """For a subclass: a last word on a decision, other than `PASS`, that lets a request in."""
+        """For a subclass: a last word on a decision that lets an unusual request in."""
         return decision
+
+    async def _custom(
+        self, on_reject: Hook, scope: Scope, receive: _Receive, decision: Decision
+    ) -> Response | None:
+        with self._pipeline.running("on_reject"):
+            if (app := await self._call(on_reject, scope, decision)) is not None:
+                return await _collected(app, scope, receive)
+        return None
 
     async def _call(self, hook: Hook, scope: Scope, decision: Decision) -> Any:
         assert decision.verdict is not None, "a decision with a hook has its verdict"
@@ -130,10 +136,12 @@ async def _collected(app: _App, scope: Scope, receive: _Receive) -> Response:
 def _amending(send: _Send, amendments: Iterable[Amendment]) -> _Send:
     async def amending_send(message: _Message) -> None:
         if message["type"] == "http.response.start":
-            headers = _decoded(message.get("headers", ()))
+            message = {**message, "headers": [*message.get("headers", ())]}
+            headers = before = _decoded(message["headers"])
             for amend in amendments:
                 headers = amend(message["status"], headers)
-            message = {**message, "headers": _encoded(headers)}
+            if headers is not before:
+                message["headers"] = _encoded(headers)
         await send(message)
 
     return amending_send

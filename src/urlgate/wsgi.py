@@ -82,7 +82,7 @@ class UrlGateMiddleware:
         return environ
 
     def adjusted(self, decision: Decision, request: Request, environ: Environ) -> Decision:
-        """For a subclass: a last word on a decision, other than `PASS`, that lets a request in."""
+        """For a subclass: a last word on a decision that lets an unusual request in."""
         return decision
 
     def _answer(

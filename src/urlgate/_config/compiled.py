@@ -7,11 +7,8 @@ from ..verdict import Action
 from .hosts import share_host_rules
 from .keys import Route, Settings
 from .route import Ruleset, Shared
-from .routing import Covering, Mount, Routing
-from .screen import NONE, UNUSUAL, Suspects
-
-# A request's route, and the rules that may fire on its path and on its query.
-Screening = tuple[Ruleset, Suspects, Suspects]
+from .route_tree import Covering
+from .routing import Mount, Routing
 
 # How many compiled combinations of overlapping routes are kept, beside the routes themselves.
 _MAX_OVERLAPS = 1024
@@ -33,9 +30,7 @@ class Rulebook(Shared):
         rules_of = lru_cache(len(self.routes) + _MAX_OVERLAPS)(self._compile)
         self.top = rules_of(())
         self.routing = Routing(self.routes, rules_of, settings["allowed_prefixes"])
-        for route in self.routes:
-            # Now, so that no request waits for it.
-            self.rules_for(route.example_path)
+        self.may_keep_slashes = any(r.settings["keep_slashes"] for r in (self._top, *self.routes))
 
     def _compile(self, covering: Covering, changes: tuple[tuple[str, Action], ...] = ()) -> Ruleset:
         routes = [self._top, *covering]
@@ -50,18 +45,10 @@ class Rulebook(Shared):
         """The rules of the longest route that covers the path."""
         return self.routing.rules_for(raw_path) if self.routes else self.top
 
-    def screen(self, raw_path: bytes, query: bytes, mount: Mount | None = None) -> Screening:
-        rules, others = self.top, None
-        if self.routes:
-            rules, *others = self.routing.all_rules_for(raw_path, mount)
-        in_path = rules.path.screen.suspects(raw_path)
-        in_query = rules.query.screen.suspects(query) if query else NONE
-        if others or (mount and not self._is_plain(mount, rules)):
-            in_path |= {UNUSUAL}
-        return rules, in_path, in_query
-
-    def _is_plain(self, mount: Mount, rules: Ruleset) -> bool:
-        """The screen looks beneath a route only in the whole path."""
-        return self.routing.allows(mount.prefix) and not (
-            mount.hidden and rules.declared.path_rules
-        )
+    def only_rules_for(self, raw_path: bytes, mount: Mount | None) -> Ruleset | None:
+        """The path's rules, unless it has others to pass too, or its prefix needs judging."""
+        found = self.routing.all_rules_for(raw_path, mount) if self.routes else [self.top]
+        if len(found) > 1 or (mount and not self.routing.allows(mount.prefix)):
+            return None
+        # The screen looks beneath a route only in the whole path.
+        return None if mount and mount.hidden and found[0].declared.path_rules else found[0]

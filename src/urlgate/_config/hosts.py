@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from .._rules.host import AllowedHosts, read_host, spell_as_received
 from .._rules.table import RULES
@@ -19,12 +19,8 @@ HostSettings = tuple[tuple[tuple[str, Action], ...], tuple[str, ...] | None]
 Key = TypeVar("Key")
 
 
-class HostResult(NamedTuple):
-    """The rules that fired, the host for the app, and whether that is not the one sent."""
-
-    fired: dict[str, Action]
-    host: str
-    is_changed: bool
+# The rules that fired, the host for the app, and whether that is not the one sent.
+HostResult = tuple[Mapping[str, Action], str, bool]
 
 
 class HostRules:
@@ -43,21 +39,34 @@ class HostRules:
         self._room = room
         # Hosts that were seen to be canonical and allowed.
         self.clean: set[bytes] = set()
+        # Some proxies put one into every request.
+        self._with_default_port: dict[tuple[bytes, str], HostResult] = {}
 
     def inspect(self, raw: bytes, scheme: str) -> HostResult:
+        if known := self._with_default_port.get((raw, scheme)):
+            return known
         host = read_host(raw, scheme)
         fired: dict[str, Action] = {}
         for code, action, fires in self._checks:
             if fires(host, self.allowed):
                 fired[code] = action
         if host.is_invalid or (host.is_misspelled and not self._respells):
-            is_refused = "reject" in fired.values()
-            return HostResult(fired, "" if is_refused else spell_as_received(raw).decode(), False)
-        if not (fired or host.is_misspelled or raw.endswith(_DEFAULT_PORTS)):
-            if len(self.clean) >= self._room:
-                self.clean.clear()
-            self.clean.add(raw)
-        return HostResult(fired, host.canonical, host.is_misspelled)
+            return (
+                fired,
+                "" if "reject" in fired.values() else spell_as_received(raw).decode(),
+                False,
+            )
+
+        result = fired, host.canonical, host.is_misspelled
+        if len(self.clean) + len(self._with_default_port) >= self._room:
+            self.clean.clear()
+            self._with_default_port.clear()
+        if not raw.endswith(_DEFAULT_PORTS):
+            if not (fired or host.is_misspelled):
+                self.clean.add(raw)
+        elif scheme in DEFAULT_PORTS:
+            self._with_default_port[raw, scheme] = result
+        return result
 
 
 def share_host_rules(settings: Mapping[Key, HostSettings]) -> dict[Key, HostRules]:

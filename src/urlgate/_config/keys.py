@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from .._rules.table import RULES
 from .._syntax.segments import Pattern, pattern_of
-from .._text.percent import quote_path
 from ..verdict import Action
 from .hosts import HostSettings
 from .static_files import STATIC_SUFFIXES
@@ -62,11 +61,6 @@ class Route:
     def host_settings(self) -> HostSettings:
         actions = tuple((code, act) for code, act in self.actions.items() if RULES[code].host)
         return actions, self.settings["allowed_hosts"]
-
-    @property
-    def example_path(self) -> bytes:
-        """A path that lies on this route."""
-        return quote_path(b"".join(b"/" + (name or b"\0") for name in self.pattern))
 
 
 def _without_changes(top: Settings) -> Settings:

@@ -13,23 +13,28 @@ from .._rules.query import QueryLayers
 from .._rules.rule import Check, Rule
 from .._rules.table import RULES
 from .._syntax.decodes import Layers
-from .._text.percent import ASCII, FRAGILE
+from .._text.percent import ASCII, FRAGILE, PERCENT
 from .._text.unicode import NOT_UTF8
 from ..verdict import Action
 from .declarations import Declarations
 from .hosts import HostRules
 from .keys import Route
-from .static_files import by_last_part
+from .screen import Suspects
+from .static_files import by_last_part, endings
 from .steps import FIXING, Active, Steps
 
 # Whatever the rules are, the judge refuses a "#" and escapes what is not ASCII.
 _ALWAYS_IN_QUERY = Needs(raw=all_but(ASCII) + b"#")
 # And adapters are told of a path that their framework would not spell the same again.
-_ALWAYS_IN_PATH = Needs(raw=_ALWAYS_IN_QUERY.raw + b";", escapes=escaped(FRAGILE), text=NOT_UTF8)
+_ALWAYS_IN_PATH = Needs(raw=_ALWAYS_IN_QUERY.raw + b";?", escapes=escaped(FRAGILE), text=NOT_UTF8)
 
 # Most routes inherit these.
 _in_any_case = lru_cache(maxsize=64)(partial(Patterns, any_case=True))
 _by_last_part = lru_cache(maxsize=64)(by_last_part)
+_endings = lru_cache(maxsize=64)(endings)
+
+# A request's only route, and the rules that may fire on its path and on its query.
+Screening = tuple["Ruleset", Suspects, Suspects]
 
 
 class Shared:
@@ -47,6 +52,7 @@ class Ruleset(Shared):
     ) -> None:
         route, settings = routes[-1], routes[-1].settings
         self.route = route.written
+        self.covering = tuple(routes[1:])
         self.depth = len(route.pattern)
         self.preset: str = settings["preset"]
         self.actions = {**route.actions, **(changes or {})}
@@ -65,6 +71,7 @@ class Ruleset(Shared):
         self.no_vary_search: bool = self.enforce and settings["no_vary_search"]
         suffixes = route.setting("static_suffixes") if self.enforce else None
         self.static_suffixes = _by_last_part(suffixes or ())
+        self._static_endings = _endings(suffixes or ())
         self.amends = self.no_vary_search or bool(self.static_suffixes)
 
         self.declared = declared = Declarations(routes, self.actions)
@@ -82,10 +89,16 @@ class Ruleset(Shared):
             _ALWAYS_IN_QUERY,
             {unsafe_pairs: declared.query_rules},
         )
+        self.suspects_in_path = self.path.screen.suspects
+        self.suspects_in_query = self.query.screen.suspects
         self.signed_spellings = [fix for fix in self.query.spellings if fix.action == "reject"]
 
     def fixes(self, code: str) -> bool:
         return self.actions[code] in FIXING
+
+    def may_amend(self, raw_path: bytes) -> bool:
+        """A quick test that clears most paths, where `amends` is true."""
+        return self.no_vary_search or raw_path[-3:] in self._static_endings or PERCENT in raw_path
 
     def may_redirect(self, method: str | None) -> bool:
         """A websocket has no method, and cannot follow a redirect."""

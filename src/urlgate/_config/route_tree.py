@@ -1,27 +1,33 @@
 """Finds the routes that cover a path, in a time that does not depend on how many there are."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
-from .._syntax.segments import Pattern, composed
+from .._syntax.segments import composed
+from .keys import Route
+from .route import Ruleset
 
-Route = TypeVar("Route")
+Covering = tuple[Route, ...]
 
 
 @dataclass(slots=True)
-class _Node(Generic[Route]):
-    own: tuple[Route, ...] = ()
-    names: dict[bytes, "_Node[Route]"] = field(default_factory=dict)
-    star: "_Node[Route] | None" = None
+class _Node:
+    own: Covering = ()
+    names: dict[bytes, "_Node"] = field(default_factory=dict)
+    star: "_Node | None" = None
+    # The routes from the root to here, and their rules.
+    covering: Covering = ()
+    rules: Ruleset = field(init=False)
 
 
-class RouteTree(Generic[Route]):
-    def __init__(self, routes: Iterable[tuple[Pattern, Route]]) -> None:
-        self._root: _Node[Route] = _Node()
-        for pattern, route in routes:
+class RouteTree:
+    """`rules_of` compiles the routes that cover a path. The last of them wins."""
+
+    def __init__(self, routes: Iterable[Route], rules_of: Callable[[Covering], Ruleset]) -> None:
+        self._root, self._rules_of = _Node(), rules_of
+        for route in routes:
             node = self._root
-            for name in pattern:
+            for name in route.pattern:
                 if name is None:
                     node.star = node = node.star or _Node()
                 else:
@@ -30,20 +36,28 @@ class RouteTree(Generic[Route]):
                     node.names[name] = node = child
             node.own = (route,)
 
-    def covering(self, segments: Sequence[bytes]) -> tuple[Route, ...]:
-        """The last one wins: it is the longest, and then, left to right, a name beats a star."""
-        node, found = self._root, self._root.own
-        for depth, segment in enumerate(segments):
+        # Compiled now, so that no request waits for it.
+        waiting: list[tuple[_Node, Covering]] = [(self._root, ())]
+        while waiting:
+            node, above = waiting.pop()
+            node.covering = above + node.own
+            node.rules = rules_of(node.covering)
+            children = {id(child): child for child in (*node.names.values(), node.star) if child}
+            waiting += [(child, node.covering) for child in children.values()]
+
+    def rules_for(self, segments: Sequence[bytes]) -> Ruleset:
+        """The longest route wins, and then, left to right, a name beats a star."""
+        node, depth = self._root, 0
+        for segment in segments:
             if node.star:
-                return found + _beneath([node], segments[depth:])
+                return self._rules_of(node.covering + _beneath([node], segments[depth:]))
             if segment not in node.names:
                 break
-            node = node.names[segment]
-            found += node.own
-        return found
+            node, depth = node.names[segment], depth + 1
+        return node.rules
 
 
-def _beneath(nodes: list[_Node[Route]], segments: Sequence[bytes]) -> tuple[Route, ...]:
+def _beneath(nodes: list[_Node], segments: Sequence[bytes]) -> Covering:
     found: list[Route] = []
     for segment in segments:
         if not (nodes and segment):

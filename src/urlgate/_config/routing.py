@@ -13,8 +13,6 @@ from .keys import Route
 from .route import Ruleset
 from .route_tree import RouteTree
 
-Covering = tuple[Route, ...]
-
 
 class Mount(NamedTuple):
     """How the app is mounted. `prefix` is decoded, and `hidden` is the part not in the target.
@@ -38,7 +36,7 @@ class Routing:
         rules_of: Callable[..., Ruleset],
         allowed_prefixes: Iterable[str] | None,
     ) -> None:
-        self._tree = RouteTree((route.pattern, route) for route in routes)
+        self._tree = RouteTree(routes, rules_of)
         self._depth = max((len(route.pattern) for route in routes), default=0)
         self._rules_of = rules_of
         self.allowed_prefixes = None
@@ -51,14 +49,15 @@ class Routing:
         return allowed is None or not prefix or composed(prefix) in allowed
 
     def rules_for(self, raw_path: bytes) -> Ruleset:
-        return self._rules_of(self._tree.covering(tidy_segments(raw_path, self._depth)))
+        return self._tree.rules_for(tidy_segments(raw_path, self._depth))
 
     def all_rules_for(self, raw_path: bytes, mount: Mount | None) -> list[Ruleset]:
         """The rules of each reading, starting with those of `rules_for`."""
-        if mount is None and PERCENT not in raw_path and raw_path.isascii():
+        is_plain = mount is None or (mount.splits and not self.other_forms(raw_path, mount))
+        if is_plain and PERCENT not in raw_path and raw_path.isascii():
             segments = raw_path.split(b"/", self._depth + 1)[1:]
             if b"." not in segments and b"" not in segments[:-1]:
-                return [self._rules_of(self._tree.covering(segments))]
+                return [self._tree.rules_for(segments)]
         found = [*self._by_reading(raw_path, mount is None or mount.splits)]
         if mount:
             found += self._by_prefix(raw_path, mount, found)
@@ -69,7 +68,7 @@ class Routing:
         if not ESCAPED_SLASH.search(raw_path):
             return False
         segments = [*map(composed, self._unsplit(raw_path))]
-        return self._rules_of(self._tree.covering(segments)).keep_slashes
+        return self._tree.rules_for(segments).keep_slashes
 
     def other_forms(self, raw_path: bytes, mount: Mount | None) -> list[bytes]:
         """A client may have chosen the prefix, or may have taken the real one away."""
@@ -82,22 +81,20 @@ class Routing:
         return [] if is_trusted or not mount.hidden else [split_after(raw_path, mount.hidden)[1]]
 
     def _by_reading(self, raw_path: bytes, splits: bool) -> Iterator[Ruleset]:
-        yield (tidy := self.rules_for(raw_path))
-        yield from self._as_routed(decode(raw_path).split(b"/")[1 : self._depth + 1], tidy)
+        yield self.rules_for(raw_path)
+        yield from self._as_routed(decode(raw_path).split(b"/")[1 : self._depth + 1])
         if not splits or self.keeps_slashes(raw_path):
-            yield from self._as_routed(self._unsplit(raw_path), tidy)
+            yield from self._as_routed(self._unsplit(raw_path))
 
     def _unsplit(self, raw_path: bytes) -> list[bytes]:
         return [*map(decode, raw_path.split(b"/")[1 : self._depth + 1])]
 
-    def _as_routed(self, segments: list[bytes], tidy: Ruleset) -> Iterator[Ruleset]:
+    def _as_routed(self, segments: list[bytes]) -> Iterator[Ruleset]:
         """A router counts empty and "." segments, and tells NFD from NFC."""
-        covering = self._tree.covering(segments)
-        in_nfc = self._tree.covering([*map(composed, segments)])
-        yield self._rules_of(in_nfc)
-        if covering != in_nfc:
-            # The route may be there to keep such names as they are.
-            yield self._rules_of(covering, (("non-nfc", "allow"),))
+        yield (in_nfc := self._tree.rules_for([*map(composed, segments)]))
+        if (as_they_are := self._tree.rules_for(segments)) is not in_nfc:
+            # The first may be there to keep such names as they are.
+            yield self._rules_of(as_they_are.covering, (("non-nfc", "allow"),))
 
     def _by_prefix(self, raw_path: bytes, mount: Mount, found: list[Ruleset]) -> list[Ruleset]:
         """Their routes, and the top level too where the prefix alone selected a route."""

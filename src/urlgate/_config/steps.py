@@ -28,6 +28,9 @@ class Fix(NamedTuple):
     action: Action
     apply: Callable[[bytes], bytes]
     redirects_if: Callable[[bytes, bytes], bool] | None
+    changes_text: bool
+    # Its needs are all in the decoded text, so that a fix which keeps that cannot bring it on.
+    goes_by_text: bool
 
 
 class Steps:
@@ -56,17 +59,17 @@ class Steps:
             else:
                 unscreened[self._test_of(check)] = frozenset([rule.code])
             if not rule.before_route:
-                self._add(rule.code, action, check)
+                self._add(rule, action, check)
         self.hazard_codes = frozenset(hazard.code for hazard in self.hazards)
         self.screen = Screen(needs, unscreened)
 
-    def _add(self, code: str, action: Action, check: Check) -> None:
+    def _add(self, rule: Rule, action: Action, check: Check) -> None:
         if check.find:
-            self.hazards.append(Hazard(code, action, check.find))
-            if check.fix and action in FIXING:
-                self.repairs.append(Fix(code, action, check.fix, None))
-        elif check.fix:
-            self.spellings.append(Fix(code, action, check.fix, check.redirects_if))
+            self.hazards.append(Hazard(rule.code, action, check.find))
+        if check.fix and (action in FIXING or not check.find):
+            by_text = check.needs is not None and not (check.needs.raw or check.needs.escapes)
+            fix = Fix(rule.code, action, check.fix, check.redirects_if, rule.changes_text, by_text)
+            (self.repairs if check.find else self.spellings).append(fix)
 
     def _test_of(self, check: Check) -> Test:
         if find := check.find:

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from .._config.compiled import Rulebook, Screening
-from .._config.route import Ruleset
-from .._config.screen import UNUSUAL
+from .._config.compiled import Rulebook
+from .._config.route import Ruleset, Screening
+from .._config.screen import NONE, UNUSUAL
 from .._rules.host import read_host, spell_as_received
 from .._rules.path import resolve_like_a_browser
 from .._syntax.target import is_well_formed, join_target, scheme_and_authority, split_target
@@ -36,7 +36,7 @@ def check(
 
 
 def judge(book: Rulebook, question: Question, screening: Screening | None = None) -> Judgement:
-    """`screening` is `book.screen`'s word on this target, if the caller has it already."""
+    """`screening` is what the screen said of this target, if the caller has it already."""
     target = question.target
     if len(target) > book.max_target_length:
         return _judge_unreadable("too-long", book, question)
@@ -49,7 +49,7 @@ def judge(book: Rulebook, question: Question, screening: Screening | None = None
     ):
         return _judge_unreadable("malformed-target", book, question)
 
-    rules, in_path, in_query = screening or book.screen(path, query, mount)
+    rules, in_path, in_query = screening or _screened(book.rules_for(path), path, query)
     parts = Parts(origin, path, path, query, {})
     if mount and not book.routing.allows(mount.prefix):
         settle_prefix(book, parts)
@@ -61,7 +61,7 @@ def judge(book: Rulebook, question: Question, screening: Screening | None = None
 
     own = judge_on_route(book, question, parts, rules, in_path, in_query)
     result, is_enforced = own, rules.enforce
-    if book.routes:
+    if book.routes and (screening is None or own.path != path):
         result, is_enforced = on_other_routes(book, question, own, only_enforcing=False)
     if result.outcome == "redirect":
         result = _unless_endless(book, question, result)
@@ -75,6 +75,10 @@ def judge(book: Rulebook, question: Question, screening: Screening | None = None
     if book.routes:
         own, _ = on_other_routes(book, question, own, only_enforcing=True)
     return _as_reported(_unless_endless(book, question, own), result)
+
+
+def _screened(rules: Ruleset, path: bytes, query: bytes) -> Screening:
+    return rules, rules.suspects_in_path(path), rules.suspects_in_query(query) if query else NONE
 
 
 def _unenforced(book: Rulebook, question: Question, parts: Parts, rules: Ruleset) -> Judgement:

@@ -42,10 +42,9 @@ def judge_on_route(
     fired, path, query = parts.fired.copy(), parts.path, parts.query
     host, host_changed = inspect_host(rules, question, parts.origin, fired)
     declared = rules.declared
-    # The declared values are checked last, and yet come before some rules in the table.
-    is_hasty = question.hasty and not (declared.query_rules or declared.path_rules)
-    if is_hasty and fired and (refusing := first_with("reject", fired)):
-        in_path, in_query = in_path & _EARLIER_THAN[refusing], in_query & _EARLIER_THAN[refusing]
+    if question.hasty and "reject" in fired.values():
+        earlier = _EARLIER_THAN[first_with("reject", fired)]
+        in_path, in_query = in_path & earlier, in_query & earlier
     if in_path:
         path = inspect_hazards(
             rules.path, rules.path.spellings, in_path, parts.sent_path, path, fired
@@ -54,8 +53,11 @@ def judge_on_route(
         signed = is_signed(rules, query, question.signed)
         spellings = rules.signed_spellings if signed else rules.query.spellings
         inspect_hazards(rules.query, spellings, in_query, query, query, fired)
-    if is_hasty and "reject" in fired.values():
-        return refusal(first_with("reject", fired), question.target, question.scheme, rules, fired)
+    if question.hasty and "reject" in fired.values():
+        refusing = first_with("reject", fired)
+        # The declared values are checked last, and yet come before some rules in the table.
+        if _EARLIER_THAN[refusing].isdisjoint(declared.query_rules | declared.path_rules):
+            return refusal(refusing, question.target, question.scheme, rules, fired)
 
     if in_path:
         path = apply_spellings(rules.path.spellings, in_path, parts.sent_path, path, fired)
@@ -69,7 +71,8 @@ def judge_on_route(
     if declared.path_rules and "redirect" not in fired.values():
         inspect_beneath(book, question, rules, (parts.sent_path, path), fired)
 
-    refusing, rule, status = first_with("reject", fired), None, None
+    refusing = first_with("reject", fired) if "reject" in fired.values() else ""
+    rule, status = None, None
     if not refusing and "redirect" in fired.values():
         rule, status = first_with("redirect", fired), book.redirect_status
         path, query = _location(rules, path, parts.query, query, fired)

@@ -92,10 +92,11 @@ def apply_spellings(
 ) -> bytes:
     """Run the spelling rules in table order, each on the result of the last.
 
-    `suspects` are those of `sent`, and say nothing once that has changed.
+    `suspects` are those of `sent`, and say less once that has changed.
     """
-    for code, action, apply, redirects_if in spellings:
-        if code not in suspects and raw is sent:
+    is_same_text = raw is sent
+    for code, action, apply, redirects_if, changes_text, goes_by_text in spellings:
+        if code not in suspects and (is_same_text if goes_by_text else raw is sent):
             continue
         try:
             fixed = apply(raw)
@@ -107,7 +108,7 @@ def apply_spellings(
         if action == "fix" and redirects_if and redirects_if(raw, fixed):
             action = "redirect"
         if action in FIXING:
-            raw = fixed
+            raw, is_same_text = fixed, is_same_text and not changes_text
         # The path may have fired this rule already, with a stronger action.
         if fired.get(code, "fix") == "fix":
             fired[code] = action

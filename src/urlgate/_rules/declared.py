@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, get_args
 
 from .._syntax.segments import SKIPPED, Pattern, composed
-from .._text.percent import PERCENT, decode
+from .._text.percent import PERCENT, decode, to_wire
 from .files import is_file_name, is_file_path
 from .patterns import Patterns
-from .query import decoded_names, name_as_text
+from .query import name_as_text
 
 FileKind = Literal["file-name", "file-path"]
 # Where two patterns are equally long, the earlier kind wins.
@@ -20,6 +20,9 @@ class DeclaredParams:
     def __init__(self, kinds: Mapping[str, Kind]) -> None:
         self.kinds = frozenset(kinds.values())
         self._exact = {name: kind for name, kind in kinds.items() if "*" not in name}
+        self._as_sent = {
+            to_wire(name): kind for name, kind in self._exact.items() if "%" not in name
+        }
         starred = sorted(
             kinds.keys() - self._exact.keys(),
             key=lambda pattern: (-len(pattern), get_args(Kind).index(kinds[pattern])),
@@ -37,10 +40,12 @@ class DeclaredParams:
 
     def values_in(self, query: bytes) -> Iterator[tuple[bytes, Kind, bytes]]:
         """Each declared pair with a value: as sent, its kind, and what frameworks read."""
-        pairs = [*dict.fromkeys(query.split(b"&"))]
-        for pair, name in zip(pairs, decoded_names(pairs), strict=True):
-            if (kind := self.kind_of(name_as_text(name))) and (value := pair.partition(b"=")[2]):
-                yield pair, kind, decode(value.replace(b"+", b" "))
+        for pair in dict.fromkeys(query.split(b"&")):
+            name, _, value = pair.replace(b"+", b" ").partition(b"=")
+            if value and (
+                kind := self._as_sent.get(name) or self.kind_of(name_as_text(decode(name)))
+            ):
+                yield pair, kind, decode(value)
 
 
 class DeclaredPath:

@@ -16,6 +16,8 @@ _MAX_PATH = 2048
 _NAME = re.compile(
     rf"(?!.:|[. {FOLDS_TO_DOT}{FOLDS_TO_TWO_DOTS}]*\Z)[^{SEPARATORS}{CONTROLS}]+"
 ).fullmatch
+# Most paths, which need no closer look.
+_PLAIN_PATH = re.compile(rb"(?:\w[\w .-]*+/?)++").fullmatch
 # A colon starts a data stream, and a device's name counts with any extension.
 _SPECIAL_ON_WINDOWS = re.compile(
     r":|\A(?:CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(?:COM|LPT)[0-9¹²³]) *(?:\.|\Z)", re.IGNORECASE
@@ -28,6 +30,8 @@ def is_file_name(value: bytes) -> bool:
 
 
 def is_file_path(value: bytes) -> bool:
+    if len(value) <= _MAX_NAME and _PLAIN_PATH(value) and not _on_windows():
+        return True
     return _holds_at_every_depth(_is_path, value)
 
 
@@ -47,7 +51,11 @@ def _is_name(name: bytes) -> bool:
     text = readable(name)
     if len(name) > _MAX_NAME or not _NAME(text):
         return False
-    return not (sys.platform.startswith("win") and _SPECIAL_ON_WINDOWS(text))
+    return not (_on_windows() and _SPECIAL_ON_WINDOWS(text))
+
+
+def _on_windows() -> bool:
+    return sys.platform.startswith("win")
 
 
 def _is_path(path: bytes) -> bool:

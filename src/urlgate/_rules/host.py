@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Container, Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import filterfalse
-from typing import NamedTuple
 
 from .._syntax.authority import DEFAULT_PORTS, MAX_AUTHORITY, canonical_host, split_port
 from .._text.idna import map_name
@@ -15,8 +15,8 @@ from ..errors import RejectedError
 # The four label separators                                          (UTS 46, section 2.3)
 _DOT = re.compile("[.\u3002\uff0e\uff61]")
 
-# Most hosts: short enough for any label, lower-case, no Punycode, no port, no number at the end.
-_PLAIN_NAME = re.compile(r"(?!.{64}|.*xn--)(?:[a-z0-9_-]++\.)*[a-z]++").fullmatch
+# Most hosts: up to four labels in lower case, no Punycode, no port, no number at the end.
+_PLAIN_NAME = re.compile(r"(?:(?!xn--)[a-z0-9_-]{1,63}+\.){0,3}+[a-z]{1,61}+").fullmatch
 
 _RANGE = re.compile(r"[0-9A-Fa-f:.\[\]]+/[0-9]+").fullmatch
 
@@ -24,7 +24,8 @@ _RANGE = re.compile(r"[0-9A-Fa-f:.\[\]]+/[0-9]+").fullmatch
 spell_as_received = escaper(UNRESERVED + b":[]")
 
 
-class Host(NamedTuple):
+@dataclass(slots=True)
+class Host:
     """`canonical` and `name` (the same without the port) are empty if Host is missing or bad."""
 
     canonical: str

@@ -5,7 +5,8 @@ import re
 from .._syntax.decodes import ESCAPE_IN_TEXT, MAX_DECODES, Layers, Spot
 from .._syntax.dots import (
     FOLDS,
-    JUST_TWO_DOTS,
+    FOLDS_TO_DOT,
+    FOLDS_TO_TWO_DOTS,
     ONE_DOT,
     SEGMENT_END,
     SEPARATORS,
@@ -19,7 +20,11 @@ from .spelling import compose
 
 _PARENT_SEGMENT = re.compile(f"[{SEPARATORS}]({TWO_DOTS}){SEGMENT_END}")
 _DOT_SEGMENT = re.compile(f"[{SEPARATORS}]({ONE_DOT}){SEGMENT_END}")
-_ENDS_IN_TWO_DOTS = re.compile(f"[^{SEPARATORS}.{FOLDS}]({JUST_TWO_DOTS})[{SEPARATORS}]")
+_ENDS_IN_TWO_DOTS = re.compile(
+    # It starts with the dot and looks back, since a search skips to a first character quickly.
+    f"[.{FOLDS_TO_DOT}{FOLDS_TO_TWO_DOTS}](?<=[^{SEPARATORS}.{FOLDS}].)"
+    f"(?:(?<=[{FOLDS_TO_TWO_DOTS}])|(?<![{FOLDS_TO_TWO_DOTS}])[.{FOLDS_TO_DOT}])[{SEPARATORS}]"
+)
 _CONTROL = re.compile(f"[{CONTROLS}]")
 _ESCAPED_DELIMITER = re.compile(r"%(?:2[Ff3]|5[Cc]|3[Ff]|[01][0-9A-Fa-f]|7[Ff])")
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
@@ -29,7 +34,7 @@ _DRIVE_LETTER = re.compile(r"[/\\]([A-Za-z]:)(?=[/\\]|\Z)")
 _SCHEME = r"(?<![A-Za-z0-9+.-])[0-9+.-]*+([A-Za-z][A-Za-z0-9+.-]++):"
 _EMBEDDED_URL = re.compile(_SCHEME + "//")
 _ENDS_IN_SCHEME = re.compile(_SCHEME.encode() + rb"\Z")
-_SECOND_SEPARATOR = re.compile(r"(?<=[/\\])[/\\]")
+_SECOND_SEPARATOR = re.compile(r"[/\\](?<=[/\\].)")
 
 # The URL Standard's single-dot and double-dot segments (section 4.1), lower-cased.
 _SINGLE_DOT = frozenset({b".", b"%2e"})
@@ -102,7 +107,7 @@ def find_embedded_url(path: Layers) -> Spot | None:
 
 
 def find_empty_segment(path: Layers) -> Spot | None:
-    in_urls = {url.end() for url in _EMBEDDED_URL.finditer(path.text)} if ":" in path.text else ()
+    in_urls = {url.end() for url in _EMBEDDED_URL.finditer(path.text)} if "://" in path.text else ()
     for separator in _SECOND_SEPARATOR.finditer(path.text):
         if separator.end() not in in_urls:
             return 1, separator.start()

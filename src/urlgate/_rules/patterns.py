@@ -3,6 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from .._text.unicode import BECOMES_ASCII
+
+# With these, NFC or Unicode's cases can make a name match that has no clue in it.
+_PASSES_FOR_ASCII = re.compile(f"[{''.join(BECOMES_ASCII)}\u0130\u0131\u017f]")
+
 
 class Patterns:
     def __init__(self, patterns: Iterable[str], *, any_case: bool = False) -> None:
@@ -17,8 +22,7 @@ class Patterns:
 
     def may_match_in(self, text: str) -> bool:
         """False only if no name inside `text` matches. It spares splitting most queries."""
-        if not text.isascii():
-            # NFC and Unicode's cases can make a name match that has no clue in it.
+        if not text.isascii() and _PASSES_FOR_ASCII.search(text):
             return bool(self.written)
         return self._find_clue(text.lower() if self._any_case else text) is not None
 

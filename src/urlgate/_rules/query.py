@@ -1,6 +1,8 @@
 """The query's hazards and fixes. A query splits on "&", and each pair on its first "="."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from operator import itemgetter
 
 from .._syntax.decodes import Layers, Spot
@@ -16,12 +18,15 @@ from .._text.percent import (
     readable,
     to_text,
 )
-from .._text.unicode import is_nfc, nfc_if_safe
+from .._text.unicode import is_nfc, nfc, nfc_if_safe
+from ..errors import NoSafeFixError
 from .patterns import Dropped, Patterns
 from .spelling import compose
 
 _AMPERSAND, _BRACKET, _PLUS = b"&[+"
-_PLAIN_PAIRS = UNRESERVED + b"&="
+_PLAIN = UNRESERVED + b"%"
+# What is left of a query without those: only the delimiters, and at most one "=" in a pair.
+_NOTHING_RESERVED = re.compile(rb"=?(?:&=?)*+").fullmatch
 _RAW_CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 
 # A ".." segment with a separator before or after it. "&" bounds each name and value.
@@ -107,8 +112,8 @@ def compose_names_and_values(raw: bytes) -> bytes:
 
 
 def escape_reserved(raw: bytes) -> bytes:
-    if not raw.translate(None, _PLAIN_PAIRS) and b"==" not in raw.translate(None, UNRESERVED):
-        return raw
+    if _NOTHING_RESERVED(raw.translate(None, _PLAIN)):
+        return escape_stray_percents(raw)
     marked = _end_names_with(b"#", escape_stray_percents(raw))
     return _escape_reserved(marked.replace(b"+", b"%20")).replace(b"#", b"=")
 
@@ -118,7 +123,8 @@ def drop_params(dropped: Dropped, raw: bytes) -> bytes:
         return raw
     pairs = raw.split(b"&")
     names = decoded_names(pairs)
-    is_dropped = {name: dropped.matches(name_as_text(name)) for name in set(names)}
+    distinct = [*set(names)]
+    is_dropped = dict(zip(distinct, map(dropped.matches, _names_as_text(distinct)), strict=True))
     kept = [
         pair for pair, name in zip(pairs, names, strict=True) if not (pair and is_dropped[name])
     ]
@@ -129,8 +135,10 @@ def sort_params(raw: bytes) -> bytes:
     if _AMPERSAND not in raw:
         return raw
     pairs = [*filter(None, raw.split(b"&"))]
-    by_name = sorted(zip(_sort_keys(decoded_names(pairs)), pairs, strict=False), key=itemgetter(0))
-    return b"&".join(map(itemgetter(1), by_name))
+    keys = _sort_keys(decoded_names(pairs))
+    if keys != sorted(keys):
+        pairs = [*map(itemgetter(1), sorted(zip(keys, pairs, strict=True), key=itemgetter(0)))]
+    return b"&".join(pairs)
 
 
 def _sort_keys(names: list[bytes]) -> list[bytes]:
@@ -144,6 +152,8 @@ def _sort_keys(names: list[bytes]) -> list[bytes]:
 
 def has_ordered_names(raw: bytes) -> bool:
     """Whether it has different names that sorting leaves in their order."""
+    if _BRACKET not in decode(raw):
+        return False
     names = [*set(decoded_names(raw.split(b"&")))]
     return len(set(_sort_keys(names))) < len(names)
 
@@ -151,8 +161,8 @@ def has_ordered_names(raw: bytes) -> bool:
 def names_matching(raw: bytes, patterns: Patterns) -> list[str]:
     if not patterns.may_match_in(_as_one_text(raw)):
         return []
-    names = set(decoded_names([*filter(None, raw.split(b"&"))]))
-    return [*filter(patterns.matches, map(name_as_text, names))]
+    names = [*set(decoded_names([*filter(None, raw.split(b"&"))]))]
+    return [*filter(patterns.matches, _names_as_text(names))]
 
 
 def decoded_names(pairs: list[bytes]) -> list[bytes]:
@@ -166,6 +176,15 @@ def decoded_names(pairs: list[bytes]) -> list[bytes]:
 def name_as_text(name: bytes) -> str:
     # In NFC whether or not that fix runs, so that no fix changes what a pattern matches.
     return name.decode() if name.isascii() else nfc_if_safe(to_text(name))
+
+
+def _names_as_text(names: list[bytes]) -> Iterable[str]:
+    """`name_as_text` on many, where most are in NFC already or can be put into it together."""
+    joined = b"&".join(names)
+    if joined.count(_AMPERSAND) == len(names) - 1:
+        with suppress(NoSafeFixError):
+            return nfc(to_text(joined)).split("&")
+    return map(name_as_text, names)
 
 
 def _as_one_text(raw: bytes) -> str:

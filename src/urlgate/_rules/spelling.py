@@ -14,7 +14,8 @@ from .._text.percent import (
 )
 from .._text.unicode import BAD_UTF8, BECOMES_ASCII, is_nfc, nfc
 
-_ESCAPES = re.compile(rb"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*")
+_LOWER_CASE_HEX = re.compile(rb"%[0-9A-F]?[a-f]").search
+_ESCAPES = re.compile(rb"(%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*+)")
 
 # Non-ASCII text, raw or escaped, with the ASCII before it if that can take a mark. No ASCII
 # character composes with what precedes it, so each such run can be normalised alone.
@@ -37,21 +38,27 @@ unescape_unreserved = unescaper(UNRESERVED)
 
 
 def upper_case_hex(raw: bytes) -> bytes:
-    if PERCENT not in raw:
+    if not _LOWER_CASE_HEX(raw):
         return raw
-    return _ESCAPES.sub(lambda match: match[0].upper(), raw)
+    parts = _ESCAPES.split(raw)
+    parts[1::2] = map(bytes.upper, parts[1::2])
+    return b"".join(parts)
 
 
 def compose(raw: bytes, delimiters: bytes) -> bytes:
     """Put each piece between `delimiters` into NFC, unless it is not UTF-8."""
     decoded = decode(raw)
-    if decoded.isascii() or is_nfc(text := to_text(decoded)):
+    if decoded.isascii():
         return raw
-    if not BAD_UTF8.search(text):
+    if not BAD_UTF8.search(text := to_text(decoded)):
+        if (composed_text := nfc(text)) == text:
+            return raw
         if _escape_text(decoded) == raw:
             # The usual spelling, which the same escaping gives back.
-            return _escape_text(nfc(text).encode())
+            return _escape_text(composed_text.encode())
         return _compose_utf8(raw)
+    if is_nfc(text):
+        return raw
     pieces = _PIECES[delimiters].split(raw)
     distinct = list(set(pieces[::2]))
     sound = [

@@ -104,7 +104,7 @@ _TABLE = (
         changes_text=True,
         before_route=True,
         problem="The path has a segment that climbs to a parent directory.",
-        remedy="Resolve the link before sending it, or set this rule to redirect.",
+        remedy="Resolve the link before sending it, as a browser does.",
         fires_on="a segment `..` after one to four decodes. `\\` separates too; `;params`, "
         "trailing spaces and a leading `C:` are ignored; U+2024, 2025, FE30, FE52, FF0E, FF0F, "
         "FE68 and FF3C count as the dots and slashes they fold to. The fix resolves only what a "

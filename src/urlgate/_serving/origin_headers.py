@@ -14,7 +14,11 @@ def with_host_renamed(value: bytes, old: bytes, new: bytes) -> bytes:
     if value == old:
         return new
     url = ORIGIN.match(value)
-    if not url or url[2].lower() not in (old.lower(), old.lower().rpartition(b":")[0]):
+    if (
+        not url
+        or url[2] == new
+        or url[2].lower() not in (old.lower(), old.lower().rpartition(b":")[0])
+    ):
         return value
     # By its own scheme: https://a.test:80 is not https://a.test.
     canonical = read_host(url[2], url[1].decode().lower()).canonical.encode() or url[2]

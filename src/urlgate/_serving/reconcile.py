@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from .._config.compiled import Rulebook, Screening
+from .._config.compiled import Rulebook
+from .._config.route import Screening
 from .._config.routing import Mount
 from .._judge.check import judge
 from .._judge.merge import in_place, merged
@@ -24,7 +25,7 @@ def judge_request(
     book: Rulebook,
     request: Request,
     store: Store,
-    header_names: HeaderNames | None,
+    header_names: HeaderNames,
     hasty: bool = False,
     screening: Screening | None = None,
 ) -> Result:
@@ -34,7 +35,7 @@ def judge_request(
         join_target(request.raw_path or b"", query),
         request.host,
         request.scheme,
-        (lambda: header_names(store)) if header_names else False,
+        lambda: header_names(store),
         request.method,
         hasty,
     )
@@ -56,7 +57,7 @@ def _judge_both(book: Rulebook, question: Question, request: Request, aligned: A
     mount, path, query, origin, raw_path, raw_query, read, write = aligned
     prefix, hidden = mount.prefix, mount.hidden
     raw_path = quote_path(hidden) + raw_path
-    question = replace(question, target=join_target(origin + raw_path, raw_query), mount=mount)
+    question.target, question.mount = join_target(origin + raw_path, raw_query), mount
     sent = judge(book, question)
     if sent.outcome == "redirect" and _is_endless(sent, hidden):
         return sent.refused(sent.first_with("redirect")), None

@@ -1,7 +1,5 @@
 """Reads a request from an ASGI scope, and writes a decision back into it."""
 
-from itertools import product
-
 from .._text.percent import quote_path, readable, to_wire
 from .decision import Decision
 from .origin_headers import HEADERS_WITH_HOST, with_host_renamed
@@ -9,20 +7,15 @@ from .quirks import is_from_channels_client
 from .request import Request, Rewrite, Store
 
 _QUESTION_MARK = ord("?")
-_HOST_IN_ANY_CASE = frozenset(map(bytes, product(b"hH", b"oO", b"sS", b"tT")))
+_LENGTHS = frozenset(map(len, HEADERS_WITH_HOST))
 
 
 def read_scope(scope: Store) -> Request:
     """The request in an `http` or `websocket` scope."""
-    try:
-        host = _host_in(scope["headers"])
-    except (KeyError, TypeError):
-        # Any iterable will do for the headers and their pairs, and the app needs them too.
-        scope["headers"] = [
-            (bytes(name), bytes(value)) for name, value in scope.get("headers") or ()
-        ]
-        host = _host_in(scope["headers"])
+    return request_in(scope, host_in(scope))
 
+
+def request_in(scope: Store, host: bytes) -> Request:
     path, raw_path, query = scope["path"], scope.get("raw_path"), scope.get("query_string") or b""
     if not raw_path:
         raw_path = None if path else raw_path
@@ -53,18 +46,27 @@ def read_scope(scope: Store) -> Request:
     )
 
 
-def _host_in(headers: list[tuple[bytes, bytes]]) -> bytes:
-    """Raises `TypeError` before it uses up an iterator."""
-    if type(headers) is not list:
-        raise TypeError
-    host = None
-    for header in headers:
-        if header[0] in _HOST_IN_ANY_CASE:
-            if host is not None:
-                # Joined as WSGI servers join them, which no valid host survives.
-                return b",".join([pair[1] for pair in headers if pair[0] in _HOST_IN_ANY_CASE])
-            host = header[1]
-    return host or b""
+def host_in(scope: Store) -> bytes:
+    headers, host = scope.get("headers"), None
+    if type(headers) is list:
+        try:
+            for header in headers:
+                if len(header[0]) == 4 and header[0].lower() == b"host":
+                    if host is not None:
+                        return _all_hosts(headers)
+                    host = header[1]
+        except TypeError:
+            pass
+        else:
+            return host or b""
+    # Any iterable will do for the headers and their pairs, and the app needs them too.
+    scope["headers"] = [(bytes(name), bytes(value)) for name, value in headers or ()]
+    return host_in(scope)
+
+
+def _all_hosts(headers: list[tuple[bytes, bytes]]) -> bytes:
+    """Joined as WSGI servers join them, which no valid host survives."""
+    return b",".join([header[1] for header in headers if header[0].lower() == b"host"])
 
 
 def _lead(root: str, path: str) -> str | None:
@@ -109,8 +111,7 @@ def _write_target(scope: Store, request: Request, rewrite: Rewrite) -> None:
 def _write_host(scope: Store, host_header: bytes, old: bytes, new: bytes) -> None:
     headers = [(host_header, new)]
     for header in scope["headers"]:
-        name = header[0].lower()
-        if name not in HEADERS_WITH_HOST:
+        if len(header[0]) not in _LENGTHS or (name := header[0].lower()) not in HEADERS_WITH_HOST:
             headers.append(header)
         elif name != host_header:
             headers.append((header[0], with_host_renamed(header[1], old, new)))

@@ -1,23 +1,31 @@
 """Keeps what it takes to give the verdict, since most requests are never asked for theirs."""
 
-from .._judge.record import Judgement
+from .._judge.check import judge
+from .._judge.record import Judgement, Question
+from .._syntax.target import join_target
 from ..verdict import Verdict
 from .reconcile import judge_request
 from .request import Store
 
-# It holds the Verdict, or (rulebook, request, header_names). The last is None if no rule fired.
+# It holds the Verdict, or a tuple. From the judge, that is (rulebook, request, header_names).
+# From the shortcut, it is (rulebook, scheme, host, raw path, query, respelled host or None).
 VERDICT_KEY = "urlgate.verdict"
 
 
 def get_verdict(store: Store) -> Verdict:
     """The verdict on this request. Raises `RuntimeError` if urlgate did not run on it."""
-    stored = store.get(VERDICT_KEY)
-    if stored is None:
-        raise RuntimeError("this request has no verdict: urlgate's middleware did not run on it")
-    if isinstance(stored, Verdict):
-        return stored
-    book, request, header_names = stored
-    verdict = store[VERDICT_KEY] = judge_request(book, request, store, header_names)[0].verdict()
+    match store.get(VERDICT_KEY):
+        case Verdict() as verdict:
+            return verdict
+        case book, request, header_names:
+            result = judge_request(book, request, store, header_names)[0]
+        case book, scheme, host, raw_path, query, _:
+            result = judge(book, Question(join_target(raw_path, query), host, scheme))
+        case _:
+            raise RuntimeError(
+                "this request has no verdict: urlgate's middleware did not run on it"
+            )
+    verdict = store[VERDICT_KEY] = result.verdict()
     return verdict
 
 

@@ -1,5 +1,7 @@
 """Dot segments, as the most lenient reader behind the app would see them."""
 
+import re
+
 # What NFKC or a Windows code page folds to ASCII.
 FOLDS_TO_DOT = "\u2024\ufe52\uff0e"
 FOLDS_TO_TWO_DOTS = "\u2025\ufe30"
@@ -12,8 +14,8 @@ SEPARATORS = r"/\\" + FOLDS_TO_SLASH
 _DRIVE = r"(?:[A-Za-z]:)?"
 _DOT = f"[.{FOLDS_TO_DOT}]"
 ONE_DOT = f"{_DRIVE}{_DOT}[ ]*+"
-JUST_TWO_DOTS = f"(?:{_DOT}{_DOT}|[{FOLDS_TO_TWO_DOTS}])"
-TWO_DOTS = f"{_DRIVE}{JUST_TWO_DOTS}[ ]*+"
+TWO_DOTS = f"{_DRIVE}(?:{_DOT}{_DOT}|[{FOLDS_TO_TWO_DOTS}])[ ]*+"
+_FOLDED_DOT = re.compile(f"[{FOLDS_TO_DOT}{FOLDS_TO_TWO_DOTS}]")
 
 # Servlet containers ignore a segment's ";params".
 SEGMENT_END = rf"(?=[;{SEPARATORS}]|\Z)"
@@ -21,4 +23,4 @@ SEGMENT_END = rf"(?=[;{SEPARATORS}]|\Z)"
 
 def may_hold_two_dots(text: str) -> bool:
     """A cheap test that spares most text the search for `TWO_DOTS`."""
-    return ".." in text or not text.isascii()
+    return ".." in text or (not text.isascii() and _FOLDED_DOT.search(text) is not None)

@@ -6,6 +6,7 @@ request and must keep every byte, so it leaves the loops to C and the text to it
 
 import re
 from binascii import a2b_qp
+from codecs import charmap_encode
 from collections.abc import Callable, Iterable
 
 # unreserved = ALPHA / DIGIT / "-" / "." / "_" / "~"                            (section 2.3)
@@ -29,6 +30,9 @@ STRAY_PERCENT = re.compile(rb"%(?![0-9A-Fa-f]{2})")
 ESCAPED_SLASH = re.compile(rb"%2[Ff]")
 _ESCAPED_ESCAPE = re.compile(rb"%25(?=[0-9A-Fa-f]{2})")
 
+# Up to this many are quicker to replace one by one than to look up every byte.
+_FEW_BYTES = 4
+_SWAP = bytes.maketrans(b"%=", b"=%")
 _SPELLINGS = [(bytes([byte]), b"%%%02X" % byte) for byte in range(0x100)]
 
 
@@ -72,7 +76,16 @@ def decode(raw: bytes) -> bytes:
     # Each "%" took two bytes off only if it began an escape, or that codec's line break.
     if len(raw) - len(decoded) == 2 * raw.count(PERCENT) and _LF not in raw and _CR not in raw:
         return decoded
-    return a2b_qp(escape_stray_percents(raw).replace(b"=", b"=3D").replace(b"%", b"="))
+    return _decode_with_strays(raw)
+
+
+def _decode_with_strays(raw: bytes) -> bytes:
+    """That codec keeps a stray "=". So "%" and "=" swap places, as escapes too, and swap back."""
+    swapped = raw.replace(b"%3d", b"%3D").replace(b"%25", b"%3d").replace(b"%3D", b"%25")
+    # But it reads these as something else. Twice, since a run's matches do not overlap.
+    for follower in (b"%", b"%", b"\n", b"\r"):
+        swapped = swapped.replace(b"%" + follower, b"%3d" + follower)
+    return a2b_qp((swapped + b" ").translate(_SWAP))[:-1].translate(_SWAP)
 
 
 def decode_each(pieces: Iterable[bytes]) -> list[bytes]:
@@ -90,10 +103,14 @@ def offset_before_decoding(raw: bytes, offset: int) -> int:
 def escaper(safe: bytes) -> Callable[[bytes], bytes]:
     """Make a function that escapes, in upper-case hex, every byte that is not in `safe`."""
 
+    spelled = [plain if plain in safe else escaped for plain, escaped in _SPELLINGS]
+
     def escape(raw: bytes) -> bytes:
         unsafe = raw.translate(None, safe)
         if not unsafe:
             return raw
+        if len(unsafe) > _FEW_BYTES:
+            return charmap_encode(raw.decode("latin-1"), "strict", spelled)[0]
         if PERCENT in unsafe:
             raw = raw.replace(b"%", b"%25")
         for byte in set(unsafe):

@@ -34,7 +34,7 @@ BAD_UTF8 = re.compile(f"[{NOT_UTF8}]")
 
 # `re` knows no category M, but no mark is a word character or comes before U+0300.
 _MAYBE_MARK = rf"[^\0-\u02ff{NOT_UTF8}\w]"
-_MAYBE_MARKS = re.compile(f"(?<!{_MAYBE_MARK}){_MAYBE_MARK}{{{MAX_MARKS + 1},}}")
+_MAYBE_MARKS = re.compile(f"{_MAYBE_MARK}(?<!{_MAYBE_MARK}.){_MAYBE_MARK}{{{MAX_MARKS},}}")
 
 
 def has_too_many_marks(text: str) -> bool:

@@ -13,7 +13,7 @@ from .._syntax.authority import DEFAULT_PORTS, canonical_host
 from .._syntax.target import join_target
 from .._text.percent import escape_non_ascii, escaper, to_text, to_wire
 from ..errors import RejectedError
-from ..policy import Policy, rulebook_of
+from ..policy import Policy, default_rulebook, rulebook_of
 from .encoding import encode_component
 from .iri import escape_rest, escape_userinfo
 from .values import as_text, query_pairs
@@ -62,13 +62,17 @@ def normalize_url(
 
 
 def _is_canonical(book: Rulebook, host: bytes, path: bytes, query: bytes) -> bool:
-    if len(path) + len(query) >= book.max_target_length:
+    rules = book.only_rules_for(path, None) if book.routes else book.top
+    if (
+        not rules
+        or host not in rules.host.clean
+        or len(path) + len(query) >= book.max_target_length
+    ):
         return False
-    rules, in_path, in_query = book.screen(path, query)
+    if rules.suspects_in_path(path) or (query and rules.suspects_in_query(query)):
+        return False
     # A client changes more than a lenient policy does.
-    return (
-        not (in_path or in_query or _CLIENT_MAY_CHANGE(path + query)) and host in rules.host.clean
-    )
+    return book is default_rulebook() or not _CLIENT_MAY_CHANGE(path + query)
 
 
 def _with_scheme(url: bytes, scheme: str) -> bytes:
