@@ -1,0 +1,144 @@
+"""The changes that urlgate makes to the app's own response: `fallback` and `static_suffixes`."""
+
+from wsgiref.validate import validator
+
+import pytest
+import werkzeug.test
+from django.http import HttpResponse
+from django.test import RequestFactory, override_settings
+
+import urlgate_django
+from tests.support import stacks
+from urlgate import Policy, asgi, check, wsgi
+
+GUARD = {"preset": "guard"}
+PRIVATE = "private, no-store"
+
+
+def through_asgi(policy, target, status, headers, **request):
+    async def app(scope, receive, send):
+        encoded = ((name.lower().encode(), value.encode()) for name, value in headers)
+        await send({"type": "http.response.start", "status": status, "headers": encoded})
+        await send({"type": "http.response.body", "body": b"from ", "more_body": True})
+        await send({"type": "http.response.body", "body": b"the app"})
+
+    return stacks.call_asgi(asgi.UrlGateMiddleware(app, Policy(**policy)), target, **request)
+
+
+def through_wsgi(policy, target, status, headers, **request):
+    def app(environ, start_response):
+        # A generator, so that it starts its response only once it is asked for the body.
+        start_response(f"{status} Status", headers)
+        yield from (b"from ", b"the app")
+
+    return stacks.call_wsgi(wsgi.UrlGateMiddleware(app, Policy(**policy)), target, **request)
+
+
+def through_django(policy, target, status, headers, method="GET", prefix=""):
+    response = HttpResponse(b"from the app", status=status, headers=dict(headers))
+    if "Content-Type" not in dict(headers):
+        del response["Content-Type"]
+    request = RequestFactory().generic(
+        method, target, SCRIPT_NAME=prefix.encode().decode("latin-1")
+    )
+    with override_settings(URLGATE=policy):
+        response = urlgate_django.UrlGateMiddleware(lambda request: response)(request)
+    return stacks.Reply(response.status_code, response.headers, response.content)
+
+
+each_adapter = pytest.mark.parametrize("send", [through_asgi, through_wsgi, through_django])
+
+
+@each_adapter
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+def test_a_404_falls_back_to_nfc(send, method):
+    reply = send(GUARD, "/cafe%CC%81?q=e%cc%81", 404, [], method=method)
+    assert (reply.status, reply.body) == (307, b"")
+    assert reply.headers["Location"] == "/caf%C3%A9?q=e%cc%81"
+    assert reply.headers["Cache-Control"] == "no-store"
+
+
+@each_adapter
+@pytest.mark.parametrize(
+    ("policy", "target", "status", "method"),
+    [
+        (GUARD, "/cafe%CC%81", 200, "GET"),
+        (GUARD, "/cafe%CC%81", 403, "GET"),
+        (GUARD, "/cafe%CC%81", 404, "DELETE"),
+        (GUARD, "/caf%C3%A9?q=e%CC%81", 404, "GET"),
+        ({**GUARD, "enforce": False}, "/cafe%CC%81", 404, "GET"),
+        # NFC makes this longer than the limit.
+        ({**GUARD, "max_target_length": 12}, "/%E0%A5%98", 404, "GET"),
+    ],
+)
+def test_any_other_answer_stands(send, policy, target, status, method):
+    reply = send(policy, target, status, [], method=method)
+    assert (reply.status, reply.body) == (status, b"from the app")
+
+
+@each_adapter
+def test_a_fallback_has_the_prefix_once_and_never_loops(send):
+    assert send(GUARD, "/e%CC%81", 404, [], prefix="/app").headers["Location"] == "/app/%C3%A9"
+    assert send(GUARD, "/x", 404, [], prefix="/e\u0301").status == 404
+
+
+def test_a_fallback_is_valid_wsgi_and_closes_the_apps_response():
+    def missing(environ, start_response):
+        start_response("404 Not Found", [("Content-Type", "text/plain")])
+        return [b"missing"]
+
+    app = validator(wsgi.UrlGateMiddleware(validator(missing), Policy(**GUARD)))
+    with werkzeug.test.Client(app).get("/e%CC%81") as response:
+        assert (response.status_code, response.data) == (307, b"")
+
+
+def test_a_fallback_is_not_offered_where_its_route_would_refuse_it():
+    policy = Policy(**GUARD, routes={"/d": {"path": "file-path"}})
+    assert check("/d/e%CC%81:x", policy=policy).outcome == "pass"
+    assert check("/d/e%CC%81:x", policy=policy).fallback is None
+
+
+@each_adapter
+@pytest.mark.parametrize(
+    ("target", "status", "media_type", "sent", "expected"),
+    [
+        ("/account/x.css", 200, "text/html", None, PRIVATE),
+        ("/account/x.CsS?v=1", 200, "text/html; charset=utf-8", "max-age=60", PRIVATE),
+        ("/account/x%2Ec%73s", 200, "application/json", None, PRIVATE),
+        ("/account/x.png", 404, "text/html", None, PRIVATE),
+        ("/account/x.js", 200, "text/html", 'no-cache="public"', PRIVATE),
+        ("/site.css", 200, "Text/CSS; charset=utf-8", "max-age=60", "max-age=60"),
+        ("/site.js", 200, "application/javascript", None, None),
+        ("/font.woff2", 200, "application/octet-stream", None, None),
+        ("/x.css", 200, None, None, None),
+        ("/x.css", 304, "text/html", None, None),
+        ("/x.css", 200, "text/html", "Public, max-age=9", "Public, max-age=9"),
+        ("/x.css", 200, "text/html", "s-maxage=9", "s-maxage=9"),
+        ("/x.css", 200, "text/html", "no-store", "no-store"),
+        ("/account/css", 200, "text/html", None, None),
+        ("/account?x.css", 200, "text/html", None, None),
+    ],
+)
+def test_a_page_is_not_cached_as_a_static_file(send, target, status, media_type, sent, expected):
+    headers = [(n, v) for n, v in [("Content-Type", media_type), ("Cache-Control", sent)] if v]
+    reply = send(GUARD, target, status, headers)
+    assert reply.headers.get("Cache-Control") == expected
+    assert reply.headers.get("Content-Type") == media_type
+
+
+@each_adapter
+@pytest.mark.parametrize(
+    ("policy", "target", "expected"),
+    [
+        ({}, "/x.css", None),
+        ({**GUARD, "enforce": False}, "/x.css", None),
+        ({**GUARD, "static_suffixes": []}, "/x.css", None),
+        ({**GUARD, "routes": {"/x.css": {"static_suffixes": []}}}, "/x.css", None),
+        ({"static_suffixes": [".TAR.gz", ".c"]}, "/x.tar.gz", PRIVATE),
+        ({"static_suffixes": [".TAR.gz", ".c"]}, "/x.c", PRIVATE),
+        ({"static_suffixes": [".TAR.gz", ".c"]}, "/x.gz", None),
+    ],
+)
+def test_the_suffixes_follow_the_policy(send, policy, target, expected):
+    reply = send(policy, target, 200, [("Content-Type", "text/html")])
+    assert reply.headers.get("Cache-Control") == expected
