@@ -4,6 +4,7 @@ from ._serving.daphne import prefix_warning
 from ._serving.decision import PASS, Decision, Hook
 from ._serving.environ import environ_header_names, read_environ, write_environ
 from ._serving.extras import require
+from ._serving.hidden_slashes import HiddenSlashes
 from ._serving.pipeline import Pipeline
 from ._serving.readings import respell
 from ._serving.request import Request, Rewrite
@@ -17,6 +18,7 @@ __all__ = [
     "PASS",
     "PROTECTIVE_HEADERS",
     "Decision",
+    "HiddenSlashes",
     "Hook",
     "Pipeline",
     "Request",

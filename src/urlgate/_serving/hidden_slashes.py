@@ -1,0 +1,56 @@
+"""Hides each slash that was sent as `%2F` from a router, which splits the decoded path."""
+
+from itertools import chain
+
+from .._text.percent import decode, readable, to_wire
+from .readings import decode_but_slashes
+
+# Noncharacters, and then private use: more than any path is long.
+_STAND_INS = range(0xFDD0, 0xFDF0), range(0xF0000, 0x110000)
+
+
+class HiddenSlashes:
+    """`path` is the decoded path, with `stand_in` for each slash that `judged_path` has as `%2F`.
+
+    It may lack a prefix, or have a trailing slash put on or taken off. The stand-in is a character
+    that the request does not have, so `restore` makes no slash of anything that the client sent.
+    """
+
+    def __init__(self, path: str, judged_path: bytes) -> None:
+        taken = {*path, *readable(decode(judged_path))}
+        self.stand_in = next(c for c in map(chr, chain(*_STAND_INS)) if c not in taken)
+        toggled = judged_path.rstrip(b"/") if judged_path.endswith(b"/") else judged_path + b"/"
+        self.path = self._hidden(path, judged_path) or self._hidden(path, toggled) or path
+
+    def restore(self, text: str) -> str:
+        """A piece of `path`, with its slashes."""
+        return text.replace(self.stand_in, "/")
+
+    def _hidden(self, path: str, raw_path: bytes) -> str | None:
+        """Goes by the last segments that the two share. None if there are none."""
+        end, shared = len(path), []
+        for raw in reversed(raw_path.split(b"/")[1:]):
+            for seen, segment in _readings(raw):
+                if path.endswith("/" + seen, 0, end):
+                    end -= len(seen) + 1
+                    shared.append(segment.replace("/", self.stand_in))
+                    break
+            else:
+                break
+        return "/".join([path[:end], *reversed(shared)]) if shared else None
+
+
+def _readings(raw: bytes) -> list[tuple[str, str]]:
+    """How a segment may stand in the decoded path, each with the segment that this means."""
+    decoded, as_cheroot_has_it = decode(raw), decode_but_slashes(raw)
+    return [
+        (as_text(seen), as_text(decoded))
+        for as_text in (readable, _with_bad_bytes_escaped)
+        for seen in (decoded, as_cheroot_has_it)
+    ]
+
+
+def _with_bad_bytes_escaped(decoded: bytes) -> str:
+    """Django's reading of what is not UTF-8."""
+    text = decoded.decode(errors="surrogateescape")
+    return "".join(f"%{to_wire(c)[0]:02X}" if "\udc80" <= c <= "\udcff" else c for c in text)
