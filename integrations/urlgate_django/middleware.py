@@ -14,6 +14,7 @@ from urlgate.adapter import Decision, Hook
 from .conf import load_pipeline, load_setting
 from .request import ignore_clients_charset, read_request, store_of, write_request
 from .response import amended, finished, to_send
+from .slashes import keeping_slashes
 
 
 def get_verdict(request: HttpRequest) -> Verdict:
@@ -60,7 +61,8 @@ class UrlGateMiddleware:
         custom = self._run_hooks(request, decision)
         if decision.answer:
             return to_send(request, decision.answer, custom)
-        return amended(request, self.get_response(request), decision)
+        with keeping_slashes(decision):
+            return amended(request, self.get_response(request), decision)
 
     async def _respond_async(self, request: HttpRequest, decision: Decision) -> HttpResponseBase:
         custom = None
@@ -69,7 +71,8 @@ class UrlGateMiddleware:
             custom = await sync_to_async(self._run_hooks)(request, decision)
         if decision.answer:
             return to_send(request, decision.answer, custom)
-        return amended(request, await self.get_response(request), decision)
+        with keeping_slashes(decision):
+            return amended(request, await self.get_response(request), decision)
 
     def _run_hooks(self, request: HttpRequest, decision: Decision) -> HttpResponseBase | None:
         if decision.verdict is None:

@@ -5,6 +5,8 @@ from starlette.types import Scope
 
 from urlgate import Verdict, adapter, asgi
 
+from .slashes import keep_slashes
+
 _SLASH_REDIRECT = 307
 
 
@@ -30,6 +32,7 @@ class UrlGateMiddleware(asgi.UrlGateMiddleware):
     def adjusted(
         self, decision: adapter.Decision, request: adapter.Request, scope: Scope
     ) -> adapter.Decision:
+        keep_slashes(scope, decision)
         # Starlette redirects within `path`, which may lack the prefix.
         path = scope["path"].encode("utf-8", "surrogatepass")
         return adapter.mending_slash_redirects(decision, request, _SLASH_REDIRECT, path)

@@ -6,5 +6,6 @@ require("werkzeug")
 
 from .extension import UrlGate
 from .middleware import UrlGateMiddleware, get_verdict
+from .slashes import SegmentConverter
 
-__all__ = ["UrlGate", "UrlGateMiddleware", "get_verdict"]
+__all__ = ["SegmentConverter", "UrlGate", "UrlGateMiddleware", "get_verdict"]

@@ -11,6 +11,7 @@ from urlgate import PolicyError, Verdict
 from urlgate.adapter import Hook, read_setting
 
 from .middleware import UrlGateMiddleware
+from .slashes import SegmentConverter
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -43,6 +44,7 @@ class UrlGate:
             on_reject=_as_view(app, hooks["on_reject"]) if "on_reject" in hooks else None,
         )
         app.wsgi_app = middleware  # type: ignore[method-assign]
+        app.url_map.converters.setdefault("segment", SegmentConverter)
         app.extensions["urlgate"] = self
 
 

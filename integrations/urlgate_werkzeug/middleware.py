@@ -6,6 +6,8 @@ from werkzeug.wrappers import Request
 
 from urlgate import Verdict, adapter, wsgi
 
+from .slashes import keep_slashes
+
 _SLASH_REDIRECT = 308
 
 
@@ -27,4 +29,5 @@ class UrlGateMiddleware(wsgi.UrlGateMiddleware):
     def adjusted(
         self, decision: adapter.Decision, request: adapter.Request, environ: WSGIEnvironment
     ) -> adapter.Decision:
+        keep_slashes(environ, decision)
         return adapter.mending_slash_redirects(decision, request, _SLASH_REDIRECT)
