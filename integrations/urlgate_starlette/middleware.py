@@ -1,11 +1,14 @@
 """The ASGI middleware, with Starlette's requests for its hooks."""
 
-from starlette.requests import HTTPConnection, Request
-from starlette.types import Scope
+from collections.abc import Sequence
 
-from urlgate import Verdict, adapter, asgi
+from starlette.requests import HTTPConnection, Request
+from starlette.types import ASGIApp, Scope
+
+from urlgate import Policy, Verdict, adapter, asgi
 
 from .slashes import keep_slashes
+from .stack import FALLS_BACK, answering_not_found
 
 _SLASH_REDIRECT = 307
 
@@ -25,6 +28,17 @@ class UrlGateMiddleware(asgi.UrlGateMiddleware):
     async. `on_reject` may return a `Response`.
     """
 
+    def __init__(
+        self,
+        app: ASGIApp,
+        policy: Policy | None = None,
+        *,
+        on_verdict: adapter.Hook | Sequence[adapter.Hook] | None = None,
+        on_reject: adapter.Hook | None = None,
+    ) -> None:
+        app = answering_not_found(app)
+        super().__init__(app, policy, on_verdict=on_verdict, on_reject=on_reject)
+
     def request_for_hooks(self, scope: Scope) -> HTTPConnection:
         # With no `receive`, a hook cannot use up the app's body.
         return Request(scope) if scope["type"] == "http" else HTTPConnection(scope)
@@ -33,6 +47,8 @@ class UrlGateMiddleware(asgi.UrlGateMiddleware):
         self, decision: adapter.Decision, request: adapter.Request, scope: Scope
     ) -> adapter.Decision:
         keep_slashes(scope, decision)
+        if decision.fallback:
+            scope[FALLS_BACK] = True
         # Starlette redirects within `path`, which may lack the prefix.
         path = scope["path"].encode("utf-8", "surrogatepass")
         return adapter.mending_slash_redirects(decision, request, _SLASH_REDIRECT, path)

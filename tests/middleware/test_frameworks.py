@@ -13,9 +13,11 @@ from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.responses import JSONResponse
 from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 from starlette.testclient import TestClient, WebSocketDenialResponse
 from werkzeug.middleware.proxy_fix import ProxyFix
 
@@ -23,7 +25,7 @@ import urlgate_django
 import urlgate_starlette
 import urlgate_werkzeug
 from tests.apps import flask_echo
-from urlgate import PolicyError, Verdict
+from urlgate import Policy, PolicyError, Verdict
 
 OURS = "urlgate_django.UrlGateMiddleware"
 COMMON = "django.middleware.common.CommonMiddleware"
@@ -144,6 +146,30 @@ def test_parameters_that_a_mount_took_are_composed_too():
     guard = Middleware(urlgate_starlette.UrlGateMiddleware)
     app = Starlette(routes=[Mount("/{tenant}", routes=[route], middleware=[guard])])
     assert TestClient(app).get("/e%CC%81/e%CC%81").json() == {"tenant": "é", "page": "é"}
+
+
+@pytest.mark.parametrize("place", ["app", "mount", "route", "static files"])
+def test_a_raised_404_falls_back(place, tmp_path):
+    def missing(request):
+        raise HTTPException(403 if "forbidden" in request.query_params else 404)
+
+    guard = [Middleware(urlgate_starlette.UrlGateMiddleware, policy=Policy(preset="guard"))]
+    route = {
+        "app": Mount("/a", routes=[]),
+        "mount": Mount("/a", routes=[], middleware=guard),
+        "route": Route("/a/{name}", missing, middleware=guard),
+        "static files": Mount("/a", StaticFiles(directory=tmp_path), middleware=guard),
+    }[place]
+    app = Starlette(
+        routes=[route],
+        middleware=guard if place == "app" else [],
+        exception_handlers={404: lambda *_: JSONResponse("the app's page", 404)},
+    )
+    client = TestClient(app, follow_redirects=False)
+    response = client.get("/a/e%CC%81?q=1")
+    assert (response.status_code, response.headers["location"]) == (307, "/a/%C3%A9?q=1")
+    assert client.get("/a/%C3%A9").json() == "the app's page"
+    assert client.get("/a/e%CC%81?forbidden").status_code == (403 if place == "route" else 307)
 
 
 @pytest.mark.parametrize(("location", "status"), [("https://b.test/a/b/", 308), ("/a/b/", 301)])
