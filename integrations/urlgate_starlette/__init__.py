@@ -5,5 +5,6 @@ from urlgate.adapter import require
 require("starlette")
 
 from .middleware import UrlGateMiddleware, get_verdict
+from .values import FileName, FilePath, LocalUrl
 
-__all__ = ["UrlGateMiddleware", "get_verdict"]
+__all__ = ["FileName", "FilePath", "LocalUrl", "UrlGateMiddleware", "get_verdict"]

@@ -7,6 +7,7 @@ from starlette.types import ASGIApp, Scope
 
 from urlgate import Policy, Verdict, adapter, asgi
 
+from .site import SITES
 from .slashes import keep_slashes
 from .stack import FALLS_BACK, answering_not_found
 
@@ -38,6 +39,7 @@ class UrlGateMiddleware(asgi.UrlGateMiddleware):
     ) -> None:
         app = answering_not_found(app)
         super().__init__(app, policy, on_verdict=on_verdict, on_reject=on_reject)
+        SITES.add(self, policy)
 
     def request_for_hooks(self, scope: Scope) -> HTTPConnection:
         # With no `receive`, a hook cannot use up the app's body.

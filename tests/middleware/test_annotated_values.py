@@ -1,0 +1,163 @@
+"""`FileName`, `FilePath` and `LocalUrl` in FastAPI."""
+
+import subprocess
+import sys
+from typing import Annotated
+from urllib.parse import quote
+
+import fastapi
+import pydantic
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from starlette.testclient import TestClient
+
+from urlgate import Policy, check
+from urlgate_starlette import FileName, FilePath, LocalUrl, UrlGateMiddleware
+
+
+class Upload(pydantic.BaseModel):
+    name: FileName
+    paths: list[FilePath] = []
+    next: LocalUrl | None = None
+
+
+def build():
+    app = fastapi.FastAPI()
+
+    @app.get("/path/{name}/{rest:path}")
+    def in_path(name: FileName, rest: FilePath):
+        return [name, rest]
+
+    @app.get("/query")
+    def in_query(
+        next: LocalUrl | None = None,
+        file: Annotated[list[FileName] | None, fastapi.Query()] = None,
+        short: Annotated[FileName, fastapi.Query(max_length=3)] = "a",
+    ):
+        return [next, file]
+
+    @app.post("/form")
+    def in_form(name: Annotated[FileName, fastapi.Form()]):
+        return name
+
+    @app.post("/json")
+    def in_json(upload: Upload):
+        return upload
+
+    return app
+
+
+@pytest.mark.parametrize(
+    ("target", "body", "expected"),
+    [
+        ("/path/e%CC%81.txt/a/b.txt", {}, ["e\u0301.txt", "a/b.txt"]),
+        ("/query", {}, [None, None]),
+        ("/query?next=/cart%3Fa=1&file=a&file=100%25", {}, ["/cart?a=1", ["a", "100%"]]),
+        ("/form", {"data": {"name": "a b.txt"}}, "a b.txt"),
+        (
+            "/json",
+            {"json": {"name": "a", "paths": ["b/c"]}},
+            {"name": "a", "paths": ["b/c"], "next": None},
+        ),
+    ],
+)
+def test_honest_values_arrive_unchanged(target, body, expected):
+    assert TestClient(build()).request("POST" if body else "GET", target, **body).json() == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "body", "rule", "place"),
+    [
+        ("/path/c:x/a", {}, "unsafe-file", ["path", "name"]),
+        ("/path/a//etc/passwd", {}, "unsafe-file", ["path", "rest"]),
+        ("/query?next=//other.test", {}, "unsafe-redirect", ["query", "next"]),
+        ("/query?file=a&file=a%252Fb", {}, "unsafe-file", ["query", "file", 1]),
+        ("/query?short=long", {}, "too_long", ["query", "short"]),
+        ("/query?short=..", {}, "unsafe-file", ["query", "short"]),
+        ("/form", {"data": {"name": "../a"}}, "unsafe-file", ["body", "name"]),
+        ("/json", {"json": {"name": "a", "paths": ["/b"]}}, "unsafe-file", ["body", "paths", 0]),
+        ("/json", {"json": {"name": 1}}, "string_type", ["body", "name"]),
+    ],
+)
+def test_others_get_fastapis_422(target, body, rule, place):
+    response = TestClient(build()).request("POST" if body else "GET", target, **body)
+    [error] = response.json()["detail"]
+    assert (response.status_code, error["loc"]) == (422, place)
+    assert error["type"].endswith(rule)
+
+
+@pytest.mark.parametrize("body", [rb'{"name": "\ud800"}', rb'{"name": "a", "next": "/\ud800"}'])
+def test_a_lone_surrogate_gets_a_422_too(body):
+    headers = {"Content-Type": "application/json"}
+    assert TestClient(build()).post("/json", content=body, headers=headers).status_code == 422
+
+
+def test_the_openapi_schema():
+    fields = build().openapi()["components"]["schemas"]["Upload"]["properties"]
+    assert fields["name"] == {"type": "string", "format": "file-name", "title": "Name"}
+    assert fields["paths"]["items"] == {"type": "string", "format": "file-path"}
+    assert {"type": "string", "format": "local-url"} in fields["next"]["anyOf"]
+
+
+@pytest.mark.parametrize(
+    ("url", "guarded", "status"),
+    [
+        ("https://a.test/cart", True, 200),
+        ("https://b.test/cart", True, 200),
+        ("https://other.test/", True, 422),
+        ("https://a.test@other.test/", True, 422),
+        ("https://a.test/cart", False, 422),
+    ],
+)
+def test_a_whole_url_needs_the_middleware(url, guarded, status):
+    app = build()
+    if guarded:
+        app.add_middleware(UrlGateMiddleware, policy=Policy(allowed_hosts=["a.test", "b.test"]))
+    client = TestClient(app, "http://a.test")
+    assert client.post("/json", json={"name": "a", "next": url}).status_code == status
+
+
+PIECES = [*"a./\\: %é\0\uff0f", "..", "2F", "2e", "25", "%25", "%2525", "%2F", "%2e", "%FF"]
+
+
+@pytest.mark.parametrize(
+    ("annotation", "kind"),
+    [(FileName, "file-name"), (FilePath, "file-path"), (LocalUrl, "local-url")],
+)
+def test_each_is_the_declared_kind(annotation, kind):
+    adapter = pydantic.TypeAdapter(annotation)
+    # So that only the kind decides.
+    others = ["query-traversal", "query-hidden-traversal", "query-double-encoding"]
+    policy = Policy(params={"v": kind}, rules=dict.fromkeys(others, "allow"))
+
+    @given(st.lists(st.sampled_from(PIECES), max_size=5).map("".join))
+    def holds(value):
+        try:
+            is_valid = adapter.validate_python(value) == value
+        except pydantic.ValidationError:
+            is_valid = False
+        verdict = check("/?v=" + quote(value, safe=""), policy=policy)
+        assert is_valid == (verdict.outcome != "reject")
+
+    holds()
+
+
+LATE_ROUTE = """
+import fastapi, starlette.testclient, urlgate_starlette
+app = fastapi.FastAPI()
+client = starlette.testclient.TestClient(urlgate_starlette.UrlGateMiddleware(app))
+@app.get("/")
+def page(next: urlgate_starlette.LocalUrl): ...
+assert client.get("/?next=http://testserver/a").status_code == 200
+"""
+NO_PYDANTIC = """
+import sys
+sys.modules.update(pydantic=None, pydantic_core=None, fastapi=None)
+from urlgate_starlette import *
+"""
+
+
+@pytest.mark.parametrize("code", [LATE_ROUTE, NO_PYDANTIC], ids=["late route", "no pydantic"])
+def test_in_a_fresh_process(code):
+    subprocess.run([sys.executable, "-c", code], check=True)
