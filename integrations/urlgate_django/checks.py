@@ -13,10 +13,13 @@ from urlgate.adapter import prefix_warning
 from .conf import load_setting
 from .middleware import UrlGateMiddleware
 
-# Django asks for these to come first, and neither serves anything by the request's path.
+# Each of these asks to come first, and none serves anything by the request's path.
 _MAY_COME_FIRST = (
     "django.middleware.cache.UpdateCacheMiddleware",
     "django.middleware.security.SecurityMiddleware",
+    "django_prometheus.middleware.PrometheusBeforeMiddleware",
+    "opentelemetry.instrumentation.django.middleware.otel_middleware._DjangoMiddleware",
+    "opentelemetry.instrumentation.django.middleware.sqlcommenter_middleware.SqlCommenter",
 )
 
 

@@ -1,6 +1,7 @@
 """The ASGI middleware, with Starlette's requests for its hooks."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from starlette.requests import HTTPConnection, Request
 from starlette.types import ASGIApp, Scope
@@ -9,7 +10,7 @@ from urlgate import Policy, Verdict, adapter, asgi
 
 from .site import SITES
 from .slashes import keep_slashes
-from .stack import FALLS_BACK, answering_not_found
+from .stack import FALLS_BACK, TracerFirst, answering_not_found, without_tracer
 
 _SLASH_REDIRECT = 307
 
@@ -28,6 +29,13 @@ class UrlGateMiddleware(asgi.UrlGateMiddleware):
     Both hooks take a `Request` (an `HTTPConnection` for a websocket) and the verdict, and may be
     async. `on_reject` may return a `Response`.
     """
+
+    def __new__(cls, app: Any = None, *args: Any, **kwargs: Any) -> Any:
+        # OpenTelemetry's middleware goes around urlgate, where it sees the refusals too.
+        app, tracer = without_tracer(app)
+        if tracer is None:
+            return super().__new__(cls)
+        return TracerFirst(tracer, cls(app, *args, **kwargs))
 
     def __init__(
         self,

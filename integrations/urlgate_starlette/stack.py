@@ -1,6 +1,7 @@
 """What the middleware does about its place in the app's stack."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 from starlette.applications import Starlette
@@ -9,6 +10,8 @@ from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.responses import Response
 from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from urlgate import asgi
 
 FALLS_BACK = "urlgate.falls_back"
 
@@ -38,3 +41,40 @@ def answering_not_found(app: ASGIApp) -> ASGIApp:
             await Response(status_code=_NOT_FOUND)(scope, receive, send)
 
     return answering
+
+
+def without_tracer(app: ASGIApp) -> tuple[ASGIApp, Any]:
+    """The stack without OpenTelemetry's middleware, and a copy of that, or None."""
+    outer = None
+    for layer in _layers(app):
+        if type(layer).__module__ == "opentelemetry.instrumentation.asgi":
+            if outer is None:
+                return layer.app, copy(layer)
+            outer.app = layer.app
+            return app, copy(layer)
+        outer = layer
+    return app, None
+
+
+class TracerFirst:
+    """The tracer around urlgate. A request that it cannot read goes to urlgate without it."""
+
+    def __init__(self, tracer: Any, gate: ASGIApp) -> None:
+        tracer.app = gate
+        self.app, self._gate = tracer, gate
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self.app(scope, receive, send)
+        except ValueError:
+            if scope["type"] == "lifespan" or _is_judged(scope):
+                raise
+            await self._gate(scope, receive, send)
+
+
+def _is_judged(scope: Scope) -> bool:
+    try:
+        asgi.get_verdict(scope)
+    except RuntimeError:
+        return False
+    return True

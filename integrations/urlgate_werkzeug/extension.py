@@ -10,8 +10,8 @@ from werkzeug.wrappers import Request
 from urlgate import PolicyError, Verdict
 from urlgate.adapter import Hook, read_setting
 
-from .middleware import UrlGateMiddleware
 from .slashes import SegmentConverter
+from .tracing import TracedMiddleware
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -37,8 +37,8 @@ class UrlGate:
                 "host and prefix: set up UrlGate first, then ProxyFix",
                 stacklevel=2,
             )
-        middleware = UrlGateMiddleware(
-            app.wsgi_app,
+        middleware = TracedMiddleware(
+            app,
             policy,
             on_verdict=[_as_observer(app, hook) for hook in hooks.get("on_verdict", ())],
             on_reject=_as_view(app, hooks["on_reject"]) if "on_reject" in hooks else None,
