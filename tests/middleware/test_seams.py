@@ -17,6 +17,7 @@ import urlgate_django
 from tests.apps import flask_echo
 from tests.support import stacks
 from urlgate import Policy, asgi, check
+from urlgate.adapter import Pipeline, read_scope, scope_header_names
 
 ONLY_A = {"allowed_hosts": ["a.test"]}
 
@@ -166,3 +167,9 @@ def test_no_vary_search_does_not_merge_orders_that_differ(stack):
 def test_sorting_keeps_the_keys_that_were_right():
     policy = Policy(preset="cache")
     assert check("/?a[x]=1&aB=2&a=3", policy=policy).target == "/?aB=2&a%5Bx%5D=1&a=3"
+
+
+def test_without_a_raw_path_a_prefix_may_end_in_a_slash():
+    scope = stacks.scope_for("x", prefix="/app/") | {"raw_path": None}
+    decision = Pipeline(header_names=scope_header_names).decide(read_scope(scope), scope)
+    assert (decision.answer, asgi.get_verdict(scope).target) == (None, "/app/x")

@@ -105,7 +105,7 @@ def _as_received(question: Question, rules: Ruleset) -> Judgement:
 
 def _as_reported(done: Judgement, enforced: Judgement) -> Judgement:
     """Report-only: what was really done, with the findings of what would have been."""
-    worse = done if done.outcome == "reject" else enforced
+    worse = done if done.outcome == "reject" or (done.status and not enforced.status) else enforced
     return done._replace(
         fired={**enforced.fired, **done.fired},
         blamed={**enforced.blamed, **done.blamed},

@@ -72,7 +72,7 @@ class _Component:
 
     def locate(self, code: str, check: Check) -> int | None:
         raw = self.raw
-        if find := self._finds.get(code, check.find if RULES[code].before_route else None):
+        if find := self._finds.get(code, check.find):
             spot = find(self._layers)
             return self._layers.raw_offset(spot) if spot else None
         try:

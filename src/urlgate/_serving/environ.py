@@ -34,7 +34,8 @@ def read_environ(environ: Store, host_key: str = "HTTP_HOST") -> Request:
         # Werkzeug's server encodes each raw byte as UTF-8 once more.
         with suppress(UnicodeError):
             request.query, raw = (text.decode().encode("latin-1") for text in (request.query, raw))
-    if not raw and request.prefix and not environ.keys().isdisjoint(_PREFIX_KEYS):
+    is_forwarded = not raw and request.prefix and not environ.keys().isdisjoint(_PREFIX_KEYS)
+    if is_forwarded and request.path[:1] in b"/":
         # Which tells the pipeline that the prefix was not in the target.
         request.raw_path = quote_path(request.path)
     elif raw or (not request.path and "RAW_URI" in environ):

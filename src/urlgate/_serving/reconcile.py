@@ -40,7 +40,8 @@ def judge_request(
         hasty,
     )
     rewrite = None
-    if screening or (len(question.target) > book.max_target_length and book.top.enforce):
+    is_too_long = request.raw_path and len(question.target) > book.max_target_length
+    if screening or (is_too_long and book.top.enforce):
         result = judge(book, question, screening)
         if result.outcome == "rewrite":
             rewrite = Rewrite(b"", decode(result.path), result.query, result.path, result.query)

@@ -28,7 +28,7 @@ def request_in(scope: Store, host: bytes) -> Request:
     if root := scope.get("root_path"):
         lead = _lead(root, path)
         prefix, path = to_wire(root if lead is None else lead), path.removeprefix(lead or "")
-        if lead is None and not raw_path:
+        if lead is None and not raw_path and path[:1] == "/":
             # Which tells the pipeline that the prefix was not in the target.
             raw_path = quote_path(to_wire(path))
     is_http = scope["type"] == "http"
