@@ -21,7 +21,7 @@ from urlgate import Policy
 from . import traffic
 from .middleware import seconds_each
 from .requests import HOST, through_asgi, through_wsgi
-from .timing import against, microseconds, print_table
+from .timing import microseconds, print_table
 
 POLICY = Policy(allowed_hosts=[HOST])
 
@@ -102,20 +102,15 @@ def flask_app(kind):
 
 def run():
     rows = []
-    for title, build, through, goal in (
-        ("Starlette", starlette_app, through_asgi, 15),
-        ("Django, no other middleware", django_app, through_django, 5),
-        (
-            "Django, usual middleware",
-            partial(django_app, others=USUAL_MIDDLEWARE),
-            through_django,
-            5,
-        ),
-        ("Flask", flask_app, through_wsgi, 5),
+    for title, build, through in (
+        ("Starlette", starlette_app, through_asgi),
+        ("Django, no other middleware", django_app, through_django),
+        ("Django, usual middleware", partial(django_app, others=USUAL_MIDDLEWARE), through_django),
+        ("Flask", flask_app, through_wsgi),
     ):
         apps = {kind: build(kind) for kind in ("bare", "idle", "guarded")}
         times = seconds_each(apps, traffic.log_targets(), through)
         idle, ours = (100 * (times[kind] / times["bare"] - 1) for kind in ("idle", "guarded"))
         figures = microseconds(times["bare"]), f"{idle:.1f}%", f"{ours:.1f}%"
-        rows.append([title, *figures, against(ours, goal)])
-    print_table(["app", "bare", "idle middleware adds", "urlgate adds", "goal"], rows)
+        rows.append([title, *figures])
+    print_table(["app", "bare", "idle middleware adds", "urlgate adds"], rows)

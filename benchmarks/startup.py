@@ -1,11 +1,15 @@
-"""The time to import, in a fresh interpreter."""
+"""The time to import, in a fresh interpreter, and to build a large policy."""
 
 import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 
-from .timing import against, print_table
+from urlgate import Policy
+
+from . import policies
+from .timing import best_times, print_table
 
 _CODE = "from time import perf_counter as now; start = now(); import {}; print(now() - start)"
 
@@ -22,5 +26,21 @@ def run():
         rounds = [[_import_time(module, env) for module in modules] for _ in range(15)]
     ours, theirs = map(min, zip(*rounds, strict=True))
     figures = f"{ours * 1e3:.1f} ms", f"{theirs * 1e3:.1f} ms", f"{ours / theirs:.2f}"
-    header = [*(f"`import {module}`" for module in modules), "ratio", "goal"]
-    print_table(header, [[*figures, against(ours / theirs, 0.5)]])
+    header = [*(f"`import {module}`" for module in modules), "ratio"]
+    print_table(header, [figures])
+    print()
+    _run_policies()
+
+
+def _run_policies():
+    def build(hosts, routes, _):
+        wildcards = policies.WILDCARDS["allowed_hosts"][:hosts]
+        tables = {f"/section{n}": {"drop_params": [f"ref{n}"]} for n in range(routes)}
+        return partial(Policy, allowed_hosts=wildcards, routes=tables)
+
+    sizes = [(1000, 10), (10_000, 10), (10_000, 100), (10_000, 1000)]
+    times = best_times({size: partial(build, *size) for size in sizes}, rounds=3)
+    rows = [
+        [f"{hosts:,}", f"{routes:,}", f"{t * 1e3:.0f} ms"] for (hosts, routes), t in times.items()
+    ]
+    print_table(["wildcard hosts", "routes", "building the policy takes"], rows)

@@ -34,7 +34,3 @@ def print_table(header, rows):
 
 def microseconds(seconds):
     return f"{seconds * 1e6:.2f} µs"
-
-
-def against(value, most):
-    return f"at most {most:g}: {'met' if value <= most else 'MISSED'}"

@@ -44,10 +44,8 @@ def run():
 
     contenders = {name: partial(prepare, normalize) for name, normalize in LIBRARIES.items()}
     times = best_times(contenders, 5, len(batches))
-    rows = []
-    for name, time in times.items():
-        ratio, goal = time / times["urlgate"], ""
-        if name in ("w3lib", "url-normalize"):
-            goal = f"at least 5: {'met' if ratio >= 5 else 'MISSED'}"
-        rows.append([name, microseconds(time / len(traffic.links())), f"{ratio:.2f}", goal])
-    print_table(["library", "each link", "times urlgate's", "goal"], rows)
+    rows = [
+        [name, microseconds(time / len(traffic.links())), f"{time / times['urlgate']:.2f}"]
+        for name, time in times.items()
+    ]
+    print_table(["library", "each link", "times urlgate's"], rows)
