@@ -11,7 +11,9 @@ from asgiref.sync import async_to_sync
 from starlette.testclient import TestClient
 
 from tests.apps import flask_echo, starlette_echo
+from tests.support import stacks
 from tests.support.wire import Reply
+from urlgate import PolicyError
 
 RESPONSES = {
     "starlette": lambda: starlette.responses.PlainTextResponse("custom", 404),
@@ -104,6 +106,28 @@ def test_a_failing_hook_is_logged_and_the_verdict_stands(send, caplog, hook):
     assert ("urlgate", logging.ERROR, "the on_reject hook failed; the verdict stands") in (
         caplog.record_tuples
     )
+
+
+@pytest.mark.parametrize("stack", stacks.STACKS)
+@pytest.mark.parametrize("listing", [list, tuple])
+def test_each_listed_hook_runs_in_order_though_one_fails(stack, listing, caplog):
+    seen = []
+    hooks = [
+        lambda request, verdict: seen.append(("first", verdict.outcome)),
+        lambda request, verdict: 1 / 0,
+        lambda request, verdict: seen.append(("last", verdict.outcome)),
+    ]
+    send = stacks.client(stack, on_verdict=listing(hooks))
+    assert [send(target).status for target in ("/a", "/%61", "/a%00")] == [200, 200, 400]
+    assert seen == [(hook, o) for o in ("rewrite", "reject") for hook in ("first", "last")]
+    assert caplog.messages.count("the on_verdict hook failed; the verdict stands") == 2
+
+
+@pytest.mark.parametrize("stack", stacks.STACKS)
+def test_a_list_of_hooks_may_be_empty_but_holds_only_functions(stack):
+    assert stacks.client(stack, on_verdict=[])("/a%00").rule == "control-character"
+    with pytest.raises(PolicyError, match="on_verdict: expected a function, not int"):
+        stacks.client(stack, on_verdict=[print, 7])("/a")
 
 
 def test_report_only_touches_nothing(send, caplog):

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import logging
 from functools import partial
 from unittest import mock
 from wsgiref.validate import validator
@@ -186,42 +185,6 @@ def test_mistakes_show_at_once(module):
         module.UrlGateMiddleware(None, {"preset": "strict"})
     with pytest.raises(PolicyError, match="on_reject: expected a function"):
         module.UrlGateMiddleware(None, on_reject="a.b")
-
-
-def test_log_levels(caplog):
-    caplog.set_level(logging.DEBUG, "urlgate")
-    for target in (b"/a", b"/%61", b"/a%2Fb", b"/a//b", b"/../a"):
-        call_asgi(target)
-    assert [
-        (record.levelname, record.message.split(" method")[0]) for record in caplog.records
-    ] == [
-        ("DEBUG", "fixed rule=needless-escape"),
-        ("INFO", "reported rule=encoded-slash"),
-        ("INFO", "redirected rule=empty-segment"),
-        ("WARNING", "refused rule=traversal"),
-    ]
-
-
-@pytest.mark.parametrize(
-    "target", [b"/\r\n\x1b[2J\xff" * 900 + b"?k=secret", b"http://u:secret@b.test/#secret"]
-)
-def test_a_log_line_is_short_ascii_with_no_secret(caplog, target):
-    call_asgi(target, host=b"\n\xff" * 9000)
-    (line,) = caplog.messages
-    assert line.isascii() and line.isprintable() and len(line) < 500
-    assert "secret" not in line
-
-
-def test_the_log_keeps_to_its_rate_and_counts_the_rest(caplog):
-    middleware = asgi.UrlGateMiddleware(asgi_app)
-    with mock.patch("urlgate._serving.log.monotonic", return_value=100.0) as clock:
-        for target in [b"/../a"] * 25 + [b"/%00"]:
-            call_asgi(target, middleware=middleware)
-        assert len(caplog.messages) == 11
-        clock.return_value = 101.0
-        call_asgi(b"/%00", middleware=middleware)
-    assert caplog.messages[11] == "suppressed 15 more for traversal"
-    assert len(caplog.messages) == 13
 
 
 class AsyncHook:

@@ -20,12 +20,12 @@ WSGI_STACKS = ["wsgi", "flask", "django"]
 STACKS = ASGI_STACKS + WSGI_STACKS
 
 
-def build(stack, policy=None, guarded=True):
+def build(stack, policy=None, guarded=True, **hooks):
     """The framework's echo app. `policy` is a mapping."""
     policy = policy or {}
     if stack.startswith("django"):
         middleware = ["urlgate_django.UrlGateMiddleware"] * guarded
-        with override_settings(URLGATE=policy, MIDDLEWARE=middleware):
+        with override_settings(URLGATE={**policy, **hooks}, MIDDLEWARE=middleware):
             app = ASGIHandler() if stack in ASGI_STACKS else WSGIHandler()
             # Or it would load the settings again, as they are once this block has ended.
             for receiver in _django_middleware(app):
@@ -33,8 +33,8 @@ def build(stack, policy=None, guarded=True):
         return app
     echo, plain = (starlette_echo, asgi) if stack in ASGI_STACKS else (flask_echo, wsgi)
     if stack in ("starlette", "flask") or not guarded:
-        return echo.build(policy, copies=int(guarded))
-    return plain.UrlGateMiddleware(echo.build(copies=0), Policy.from_mapping(policy))
+        return echo.build(policy, copies=int(guarded), **hooks)
+    return plain.UrlGateMiddleware(echo.build(copies=0), Policy.from_mapping(policy), **hooks)
 
 
 def _django_middleware(handler):
@@ -42,8 +42,8 @@ def _django_middleware(handler):
     return [middleware] if isinstance(middleware, urlgate_django.UrlGateMiddleware) else []
 
 
-def client(stack, policy=None, guarded=True):
-    app = build(stack, policy, guarded)
+def client(stack, policy=None, guarded=True, **hooks):
+    app = build(stack, policy, guarded, **hooks)
     call = call_asgi if stack in ASGI_STACKS else call_wsgi
     return lambda *args, **kwargs: call(app, *args, **kwargs)
 

@@ -1,8 +1,6 @@
 """Logs findings: one bounded ASCII line each, with no query values, and at a bounded rate."""
 
 import logging
-from threading import Lock
-from time import monotonic
 
 from .._config.steps import FIXING
 from .._judge.record import Judgement
@@ -10,12 +8,14 @@ from .._rules.table import RULES
 from .._syntax.target import split_target
 from .._text.percent import decode
 from ..verdict import Action
-from .request import Request
+from .log_fields import add_missing_fields, fields_of
+from .log_rate import Kind, RateLimit
+from .request import Request, Store
 
-LINES_PER_SECOND = 10
 _MAX_FIELD = 160
 
 logger = logging.getLogger("urlgate")
+logger.addFilter(add_missing_fields)
 
 _LEVELS = {
     "reject": logging.WARNING,
@@ -39,62 +39,53 @@ _ADVICE = "; it may reach another name than the one sent, which the preset 'guar
 
 class Log:
     def __init__(self) -> None:
-        self._lock = Lock()
-        self._second_ends = 0.0
-        self._counts: dict[str, int] = {}
-        self._levels_held_back: dict[str, int] = {}
+        self._rate = RateLimit(_log_suppressed)
 
-    def findings(self, judgement: Judgement, request: Request) -> None:
+    def findings(self, judgement: Judgement, request: Request, store: Store | None = None) -> None:
+        """`store` is the scope or environ, which has the client's address."""
         action = _strongest_action(judgement)
         is_renamed = request.method not in _READS and _renames(judgement)
         level = logging.WARNING if is_renamed else _LEVELS[action]
         if not logger.isEnabledFor(level):
             return
-        rule = judgement.rule or judgement.first_with(action)
+        rule = judgement.rule or (
+            _renaming_rule(judgement) if is_renamed else judgement.first_with(action)
+        )
+        if not self._rate.admits((rule, level, judgement.fired.get(rule), judgement.outcome)):
+            return
         verb, advice = _VERBS[action][not (judgement.rules.enforce or judgement.rule)], ""
         if is_renamed:
-            rule = judgement.rule or _renaming_rule(judgement)
             verb, advice = "changed the path of a write", _ADVICE
-        if self._is_within_rate(rule, level):
-            path = split_target(judgement.original[:4096])[1].partition(b"#")[0]
-            logger.log(
-                level,
-                "%s rule=%s method=%s host=%s path=%s%s",
-                verb,
-                rule,
-                _quoted((request.method or "websocket").encode("utf-8", "replace")),
-                _quoted(request.host),
-                _quoted(path),
-                advice,
-            )
+        path = split_target(judgement.original[:4096])[1].partition(b"#")[0]
+        logger.log(
+            level,
+            "%s rule=%s method=%s host=%s path=%s%s",
+            verb,
+            rule,
+            _quoted((request.method or "websocket").encode("utf-8", "replace")),
+            _quoted(request.host),
+            _quoted(path),
+            advice,
+            extra=fields_of(judgement, rule, store or {}),
+        )
 
     def shows_fixes(self) -> bool:
         return logger.isEnabledFor(_LEVELS["fix"])
 
     def hook_failed(self, name: str) -> None:
         """Call this while handling the hook's exception."""
-        if self._is_within_rate(name, logging.ERROR):
+        if self._rate.admits((name, logging.ERROR, None, None)):
             logger.exception("the %s hook failed; the verdict stands", name)
 
-    def _is_within_rate(self, subject: str, level: int) -> bool:
-        now = monotonic()
-        with self._lock:
-            overdue = self._start_a_second(now) if now >= self._second_ends else ()
-            count = self._counts[subject] = self._counts.get(subject, 0) + 1
-            if count > LINES_PER_SECOND and level > self._levels_held_back.get(subject, 0):
-                self._levels_held_back[subject] = level
-        # Outside the lock, since a handler may block.
-        for held_level, held_count, held_subject in overdue:
-            logger.log(held_level, "suppressed %d more for %s", held_count, held_subject)
-        return count <= LINES_PER_SECOND
 
-    def _start_a_second(self, now: float) -> list[tuple[int, int, str]]:
-        overdue = [
-            (level, self._counts[subject] - LINES_PER_SECOND, subject)
-            for subject, level in self._levels_held_back.items()
-        ]
-        self._second_ends, self._counts, self._levels_held_back = now + 1, {}, {}
-        return overdue
+def _log_suppressed(kind: Kind, count: int) -> None:
+    subject, level, action, outcome = kind
+    fields = {
+        "urlgate_rule": subject if subject in RULES else None,
+        "urlgate_action": action,
+        "urlgate_outcome": outcome,
+    }
+    logger.log(level, "suppressed %d more for %s", count, subject, extra=fields)
 
 
 def _strongest_action(judgement: Judgement) -> Action:

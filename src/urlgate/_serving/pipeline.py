@@ -89,7 +89,7 @@ class Pipeline:
             stored = self._book, request, self._header_names
             store[VERDICT_KEY] = stored if verdict is None else verdict
         if result.fired:
-            self._log.findings(result, request)
+            self._log.findings(result, request, store)
         if result.status:
             return Decision(None, None, None, verdict, on_verdict, on_reject, response_to(result))
 
