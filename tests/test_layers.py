@@ -13,7 +13,7 @@ from urlgate import adapter, asgi, wsgi
 
 SOURCE = ROOT / "src"
 MODULES = sorted(SOURCE.rglob("*.py"))
-LIBRARIES = {"idna", "regex", "tqdm"}
+LIBRARIES = {"idna", "opentelemetry", "prometheus_client", "regex", "tqdm"}
 
 
 def documented_layers():
