@@ -25,7 +25,8 @@ settings.configure(
         "django.middleware.cache.UpdateCacheMiddleware",
         "django.middleware.cache.FetchFromCacheMiddleware",
     ],
-    URLGATE={"preset": "cache"},
+    # /products reads only `page`, so no other parameter may make a new entry there.
+    URLGATE={"preset": "cache", "routes": {"/products": {"keep_params": ["page"]}}},
 )
 
 

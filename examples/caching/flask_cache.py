@@ -12,7 +12,8 @@ from flask_caching import Cache
 from urlgate_werkzeug import UrlGate, get_verdict
 
 app = Flask(__name__)
-app.config["URLGATE"] = {"preset": "cache"}
+# /products reads only `page`, so no other parameter may make a new entry there.
+app.config["URLGATE"] = {"preset": "cache", "routes": {"/products": {"keep_params": ["page"]}}}
 app.config["CACHE_TYPE"] = "RedisCache"
 app.config["CACHE_REDIS_URL"] = os.environ.get("REDIS_URL", "redis://127.0.0.1:6379")
 UrlGate(app)

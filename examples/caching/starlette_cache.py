@@ -16,6 +16,8 @@ from urlgate import Policy
 from urlgate_starlette import UrlGateMiddleware, get_verdict
 
 redis = Redis.from_url(os.environ.get("REDIS_URL", "redis://127.0.0.1:6379"))
+# /products reads only `page`, so no other parameter may make a new entry there.
+policy = Policy(preset="cache", routes={"/products": {"keep_params": ["page"]}})
 
 
 async def page(request):
@@ -29,5 +31,5 @@ async def page(request):
 
 app = Starlette(
     routes=[Route("/{path:path}", page)],
-    middleware=[Middleware(UrlGateMiddleware, policy=Policy(preset="cache"))],
+    middleware=[Middleware(UrlGateMiddleware, policy=policy)],
 )

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from urlgate import Policy
@@ -21,11 +21,25 @@ async def secret(request):
     return PlainTextResponse("secret")
 
 
-routes = [Route(path, secret) for path in ("/admin", "/admin/{rest:path}", "/Keys")]
+async def account(request):
+    return HTMLResponse(f"the account of {request.cookies.get('user', 'nobody')}")
+
+
+async def stylesheet(request):
+    counts["styled"] += 1
+    return Response("p { color: green }", media_type="text/css")
+
+
+routes = [
+    *(Route(path, secret) for path in ("/admin", "/admin/{rest:path}", "/Keys")),
+    Route("/account/{tab:path}", account),
+    Route("/static/site.css", stylesheet),
+]
 bare = Starlette(routes=[*routes, Route("/{rest:path}", page)])
 guards = {
     b"shared": UrlGateMiddleware(bare, Policy.from_toml("examples/caching/shared-cache.toml")),
     b"default": UrlGateMiddleware(bare),
+    b"guard": UrlGateMiddleware(bare, Policy(preset="guard")),
     b"none": bare,
 }
 

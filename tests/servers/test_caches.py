@@ -3,9 +3,11 @@
 import itertools
 import re
 from collections import Counter
+from random import Random
 from urllib.parse import parse_qsl
 
 import pytest
+from redis import Redis
 
 from tests.support.needs import program
 from tests.support.nginx import nginx
@@ -58,7 +60,7 @@ def redis_url(tmp_path_factory):
         yield f"redis://127.0.0.1:{redis.port}"
 
 
-@pytest.mark.parametrize(
+every_page_cache = pytest.mark.parametrize(
     "command",
     [
         "-m uvicorn examples.caching.starlette_cache:app --port {port}",
@@ -67,12 +69,45 @@ def redis_url(tmp_path_factory):
     ],
     ids=["starlette", "django", "flask"],
 )
+
+
+@every_page_cache
 def test_a_page_cache_has_one_entry_for_each_request(command, redis_url, tmp_path):
     with serving(python(command), tmp_path / "log", env={"REDIS_URL": redis_url}) as app:
         assert len(set(bodies(app.port, SPELLINGS))) == 1
         first = bodies(app.port, DIFFERENT)
         assert len(set(first)) == len(DIFFERENT)
         assert bodies(app.port, DIFFERENT) == first
+
+
+def with_random_parameters(target, count):
+    random = Random(1)
+    path, _, kept = target.partition("?")
+    for _ in range(count):
+        extras = [f"{random.randbytes(4).hex()}={random.random()}" for _ in range(3)]
+        # These would make a request signed, and so exempt, on a route without `keep_params`.
+        extras += random.sample(["sig=1", "signature=2", "X-Amz-Signature=3", "s=4"], k=1)
+        yield f"{path}?{'&'.join(random.sample([kept, *extras], k=5))}", "a.test"
+
+
+@every_page_cache
+def test_keep_params_leaves_one_entry_for_a_thousand_requests(command, redis_url, tmp_path):
+    with (
+        serving(python(command), tmp_path / "log", env={"REDIS_URL": redis_url}) as app,
+        Redis.from_url(redis_url) as redis,
+    ):
+
+        def entries():
+            # Beside each page, Django stores a list of the headers that it varies on.
+            return sum(b"cache_header" not in key for key in set(redis.scan_iter()))
+
+        redis.flushdb()
+        assert len(set(bodies(app.port, with_random_parameters("/products?page=1", 1000)))) == 1
+        assert entries() == 1
+        bodies(app.port, with_random_parameters("/products?page=2", 20))
+        assert entries() == 2
+        bodies(app.port, with_random_parameters("/elsewhere?page=1", 20))
+        assert entries() == 22
 
 
 @pytest.fixture(scope="module")
@@ -150,6 +185,53 @@ def test_no_spelling_gets_past_nginx_to_a_denied_path(origin, tmp_path):
     with start_nginx(tmp_path, origin) as proxy:
         assert "/admin/../x" in leaks(proxy.port, "none")
         assert leaks(proxy.port, "default") == leaks(proxy.port, "shared") == []
+
+
+@pytest.fixture
+def stylesheet_cache(origin, tmp_path):
+    """nginx as it is often set up: whatever ends in .css is stored."""
+    port = free_port()
+    site = f"""
+        proxy_cache_path {tmp_path}/cache keys_zone=static:1m;
+        server {{
+            listen 127.0.0.1:{port};
+            location / {{ proxy_pass http://127.0.0.1:{origin}; }}
+            location ~* \\.css$ {{
+                proxy_pass http://127.0.0.1:{origin};
+                proxy_cache static;
+                proxy_cache_valid 200 10m;
+            }}
+        }}"""
+    with nginx(site, tmp_path, port):
+        yield port
+
+
+@pytest.mark.parametrize(
+    ("guard", "second_sees"), [("none", "first"), ("default", "first"), ("guard", "second")]
+)
+def test_guard_keeps_a_private_page_out_of_a_stylesheet_cache(stylesheet_cache, guard, second_sees):
+    for tab in "x.css x.CSS x%2Ecss x.cs%73 x.css?v=1 ;x.css %3Fx.css %23x.css a%2Fx.css".split():
+        pages = [
+            send(stylesheet_cache, f"/account/{tab}", headers=[("X-Guard", guard), cookie]).body
+            for cookie in [("Cookie", "user=first"), ("Cookie", "user=second")]
+        ]
+        assert pages == [b"the account of first", f"the account of {second_sees}".encode()], tab
+
+
+@pytest.mark.parametrize("tab", ["x.css/.", "x.css/%2e", "x.css/y/..", "x.css#y"])
+def test_no_other_ending_stores_a_private_page(stylesheet_cache, tab):
+    for user in ("first", "second"):
+        headers = [("X-Guard", "guard"), ("Cookie", f"user={user}")]
+        reply = send(stylesheet_cache, f"/account/{tab}", headers=headers)
+    assert b"first" not in reply.body
+
+
+def test_a_real_stylesheet_is_still_cached(stylesheet_cache, origin):
+    before = counts(origin)
+    for _ in range(3):
+        reply = send(stylesheet_cache, "/static/site.css", headers=[("X-Guard", "guard")])
+        assert reply.body == b"p { color: green }"
+    assert (counts(origin) - before)["styled"] == 1
 
 
 def test_no_vary_search_merges_what_the_docs_say():
