@@ -131,6 +131,20 @@ def test_a_base_path_is_cut_off_before_urlgate_runs(event):
     assert invoke(event, "/v1/a//b", api_gateway_base_path="/v1") == (308, "/a/b")
 
 
+@pytest.mark.parametrize("event", [function_url, http_api, rest_api])
+@pytest.mark.parametrize("guarded", [True, False])
+def test_the_base_path_alone_reaches_the_app(event, guarded):
+    # Mangum leaves an empty path, and Starlette's own router adds the slash.
+    reply = invoke(event, "/v1", guarded=guarded, api_gateway_base_path="/v1")
+    assert reply == (307, "https://a.test/")
+
+
+@pytest.mark.parametrize("event", [function_url, http_api, rest_api])
+def test_a_base_path_that_is_cut_from_the_middle_of_a_segment_is_refused(event):
+    status, problem = invoke(event, "/v1x/a", api_gateway_base_path="/v1")
+    assert (status, problem["rule"]) == (400, "malformed-target")
+
+
 @every_event
 def test_a_mount_stays_in_keys_and_redirects(event):
     _, views = invoke(event, "/v1/a", mount="/v1")
