@@ -4,7 +4,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.needs import data_lines, wpt_cases
-from urlgate import RejectedError, check, domain_to_ascii
+from urlgate import Policy, RejectedError, check, domain_to_ascii
 
 
 def to_ascii_or_none(name):
@@ -29,11 +29,38 @@ def test_honest_names_are_no_lookalikes():
     assert len(flagged) <= 2, flagged
 
 
-def test_few_real_links_are_refused():
+@pytest.mark.parametrize("preset", ["default", "guard"])
+def test_few_real_links_are_refused(preset):
     links = data_lines("traffic/links.txt.gz")
     assert len(links) == 19926
-    refused = [link for link in links if check(link).outcome == "reject"]
+    policy = Policy(preset=preset)
+    refused = [link for link in links if check(link, policy=policy).outcome == "reject"]
     assert len(refused) <= 27, refused
+
+
+def test_guard_refuses_few_logged_requests():
+    requests = [line.split(b'"')[1].split()[:2] for line in data_lines("traffic/access.log.gz")]
+    assert len(requests) == 10_000
+    policy = Policy(preset="guard")
+    refused = [
+        target
+        for method, target in requests
+        if check(target, method=method.decode(), policy=policy).outcome == "reject"
+    ]
+    assert len(refused) <= 2, refused
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.parametrize("place", ["/files/", "/download?file="])
+def test_real_names_pass_as_file_names(place, form):
+    names = [unicodedata.normalize(form, n.decode()) for n in data_lines("traffic/names.txt.gz")]
+    assert len(names) == 4962
+    policy = Policy(
+        preset="guard", params={"file": "file-name"}, routes={"/files": {"path": "file-name"}}
+    )
+    refused = [n for n in names if check(place + quote(n), policy=policy).outcome == "reject"]
+    # The one name with a separator in it.
+    assert ["\\" in name for name in refused] == [True], refused
 
 
 def test_every_spelling_of_a_name_has_one_key():

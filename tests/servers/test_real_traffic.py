@@ -12,10 +12,11 @@ from tests.support.wire import Connection
 pytestmark = pytest.mark.parametrize(("server", "framework"), MAIN_PAIRS)
 
 
-def test_the_access_log_replays(fleet, server, framework):
+@pytest.mark.parametrize("preset", ["default", "guard"])
+def test_the_access_log_replays(fleet, server, framework, preset):
     requests = [line.split(b'"')[1].split()[:2] for line in data_lines("traffic/access.log.gz")]
     assert len(requests) == 10_000
-    headers, statuses = [setup_header(framework)], Counter()
+    headers, statuses = [setup_header(framework, policy={"preset": preset})], Counter()
     with Connection(fleet[server].port) as connection:
         for method, target in requests:
             statuses[connection.send(target, method=method.decode(), headers=headers).status] += 1
@@ -36,3 +37,16 @@ def test_each_name_arrives_as_the_same_text(fleet, server, framework):
             for sent in upper | lower:
                 views = connection.send(f"/n/{sent}?q={sent}", headers=headers).json()
                 assert (views["param"], views["query"]) == (f"n/{composed}", [["q", [composed]]])
+
+
+def test_guard_hands_on_each_decomposed_name_unchanged(fleet, server, framework):
+    names = [line.decode() for line in data_lines("traffic/names.txt.gz")]
+    decomposed = {unicodedata.normalize("NFD", name) for name in names} - {
+        unicodedata.normalize("NFC", name) for name in names
+    }
+    assert len(decomposed) > 1000
+    headers = [setup_header(framework, policy={"preset": "guard"})]
+    with Connection(fleet[server].port) as connection:
+        for name in sorted(decomposed):
+            views = connection.send(f"/n/{quote(name)}?q={quote(name)}", headers=headers).json()
+            assert (views["param"], views["query"]) == (f"n/{name}", [["q", [name]]])
