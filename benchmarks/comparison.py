@@ -1,15 +1,17 @@
-"""What the bare frameworks and the URL libraries make of the same inputs."""
+"""What naive handlers, bare frameworks and URL libraries make of the same inputs."""
 
 import tempfile
 from pathlib import Path
 
-from examples.demo import REQUESTS, SERVERS, ask
-from examples.processes import python, serving
+from examples.demo import SERVERS, WITHOUT_URLGATE, echo_answers, naive_answers
 from urlgate import Policy, check
 
 from . import traffic
 from .timing import print_table
 from .toolkit import LIBRARIES
+
+STARLETTE = SERVERS["Starlette on uvicorn"]
+PRESETS = ("default", "strict", "guard")
 
 ORIGIN = "http://a.test"
 SAME = [
@@ -59,19 +61,28 @@ def _libraries():
     print_table(["library", *header], rows)
 
 
+def _print_answers(columns):
+    requests = next(iter(columns.values()))
+    rows = [[request, *(column[request] for column in columns.values())] for request in requests]
+    print_table(["request", *columns], [[f"`{cell}`" for cell in row] for row in rows])
+
+
 def _frameworks():
     columns = {
-        f"bare {title.split()[0]}": (command, {"WITHOUT_URLGATE": "1"})
-        for title, command in SERVERS.items()
+        f"bare {title.split()[0]}": echo_answers(server, WITHOUT_URLGATE)
+        for title, server in SERVERS.items()
     }
-    columns["with urlgate"] = next(iter(SERVERS.values())), {}
-    rows = [[f"`Host: {host}`" if field == "host" else f"`{t}`"] for t, host, field in REQUESTS]
+    _print_answers(columns | {"with `guard`": echo_answers(STARLETTE, {})})
+
+
+def _naive_handlers():
+    columns = {"no urlgate": naive_answers(STARLETTE, WITHOUT_URLGATE)}
     with tempfile.TemporaryDirectory() as folder:
-        for command, env in columns.values():
-            with serving(python(command), Path(folder) / "log", env=env) as app:
-                for row, (target, host, field) in zip(rows, REQUESTS, strict=True):
-                    row.append(f"`{ask(app.port, target, host, field)}`")
-    print_table(["request", *columns], rows)
+        policy_file = Path(folder) / "urlgate.toml"
+        for preset in PRESETS:
+            policy_file.write_text(f'preset = "{preset}"')
+            columns[f"`{preset}`"] = naive_answers(STARLETTE, {"POLICY_FILE": str(policy_file)})
+    _print_answers(columns | {"`guard` with declared values": naive_answers(STARLETTE, {})})
 
 
 def _presets():
@@ -80,14 +91,18 @@ def _presets():
         return any(token in path for token in ("%25", "%2F", ";", "//"))
 
     refusers = {"a blocklist of `%25`, `%2F`, `;` and `//`": is_refused_by_a_blocklist}
-    for preset in ("default", "strict"):
+    for preset in PRESETS:
         policy = Policy(preset=preset)
-        refusers[f"urlgate, {preset}"] = lambda t, p=policy: check(t, policy=p).outcome == "reject"
+        refusers[f"urlgate, `{preset}`"] = lambda t, p=policy: (
+            check(t, policy=p).outcome == "reject"
+        )
     rows = [[name, sum(map(refuses, traffic.links()))] for name, refuses in refusers.items()]
-    print_table(["guard", f"links refused (of {len(traffic.links()):,})"], rows)
+    print_table(["filter", f"links refused (of {len(traffic.links()):,})"], rows)
 
 
 def run():
+    _naive_handlers()
+    print()
     _frameworks()
     print()
     _libraries()

@@ -2,17 +2,22 @@
 
 import json
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import quote
 
+from examples.naive import trial
 from examples.processes import python, serving
 
+# {package} is `examples` or `examples.naive`.
 SERVERS = {
-    "Starlette on uvicorn": "-m uvicorn examples.starlette_app:app --port {port}",
-    "Django on gunicorn": "-m gunicorn examples.django_app:app -b 127.0.0.1:{port}",
-    "Flask (Werkzeug) on gunicorn": "-m gunicorn examples.flask_app:app -b 127.0.0.1:{port}",
+    "Starlette on uvicorn": "-m uvicorn {package}.starlette_app:app --host 127.0.0.1 --port {port}",
+    "Django on gunicorn": "-m gunicorn {package}.django_app:app -b 127.0.0.1:{port}",
+    "Flask on gunicorn": "-m gunicorn {package}.flask_app:app -b 127.0.0.1:{port}",
 }
+WITHOUT_URLGATE = {"WITHOUT_URLGATE": "1"}
+
 # A target, a Host, and the part of the handler's answer to show.
 REQUESTS = [
     ("/caf%C3%A9", "shop.test", None),
@@ -29,32 +34,58 @@ REQUESTS = [
 ]
 
 
-def ask(port, target, host, field):
-    """Send one request, spelt exactly as given, and describe the answer in a few words."""
+def ask(port, target, host="shop.test", field=None):
+    """Send one request, spelt exactly as given, and describe the answer. Follows no redirect."""
     with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
         connection.request("GET", target, headers={"Host": host})
         response = connection.getresponse()
         body = response.read()
     if response.status == 200:
-        return f"200 {field}={json.loads(body)[field]!a}" if field else "200"
+        return f"200 {field}={json.loads(body)[field]!a}" if field else f"200 {body.decode()!a}"
     if response.headers["Content-Type"] == "application/problem+json":
         return f"{response.status} {json.loads(body)['rule']}"
     return f"{response.status} {response.headers.get('Location', '')}".strip()
 
 
+def echo_answers(server, env):
+    """Each of REQUESTS, with the answer of the app in examples/."""
+    command = python(server.replace("{package}", "examples"))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving(command, Path(folder) / "log", env=env) as app,
+    ):
+        return {
+            f"Host: {host}" if field == "host" else target: ask(app.port, target, host, field)
+            for target, host, field in REQUESTS
+        }
+
+
+def naive_answers(server, env):
+    """Each request of the trial, with the answer of the app in examples/naive."""
+    command = python(server.replace("{package}", "examples.naive"))
+    with tempfile.TemporaryDirectory() as folder:
+        env = {**env, "PUBLIC_FOLDER": str(trial.make_files(Path(folder)))}
+        with serving(command, Path(folder) / "log", env=env) as app:
+            return {
+                target: ask(app.port, target.replace("$TMP", quote(folder)))
+                for target in trial.ATTACKS + trial.HONEST
+            }
+
+
+def show(heading, answers, server):
+    bare, guarded = answers(server, WITHOUT_URLGATE), answers(server, {})
+    print(f"\n  {heading:33}{'without urlgate':38}with urlgate")
+    for request in bare:
+        print(f"  {request:33}{bare[request]:38}{guarded[request]}")
+
+
 def main():
-    with ExitStack() as stack:
-        logs = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        for title, command in SERVERS.items():
-            ports = [
-                stack.enter_context(serving(python(command), logs / "log", env=env)).port
-                for env in ({"WITHOUT_URLGATE": "1"}, {})
-            ]
-            print(f"\n{title:32}{'without urlgate':44}with urlgate")
-            for target, host, field in REQUESTS:
-                bare, guarded = (ask(port, target, host, field) for port in ports)
-                request = f"Host: {host}" if field == "host" else target
-                print(f"  {request:30}{bare:44}{guarded}")
+    for title, server in SERVERS.items():
+        print(f"\n{title}")
+        show("THE GUARD PRESET", echo_answers, server)
+        show("NAIVE HANDLERS, DECLARED VALUES", naive_answers, server)
+    print("\nThe naive handlers and their three-line policy are in examples/naive.")
+    print("$TMP is a temporary folder that holds secret.txt and the public folder.")
 
 
 if __name__ == "__main__":

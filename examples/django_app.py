@@ -15,11 +15,12 @@ settings.configure(
     INSTALLED_APPS=["urlgate_django"],
     # `make demo` runs each example a second time, without urlgate.
     MIDDLEWARE=[] if "WITHOUT_URLGATE" in os.environ else ["urlgate_django.UrlGateMiddleware"],
+    URLGATE={"preset": "guard"},
 )
 
 
 def cafe(request):
-    return HttpResponse("Welcome to the café", content_type="text/plain; charset=utf-8")
+    return HttpResponse("Welcome", content_type="text/plain; charset=utf-8")
 
 
 def echo(request, name):

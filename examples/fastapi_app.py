@@ -7,17 +7,17 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
-from urlgate import Verdict
+from urlgate import Policy, Verdict
 from urlgate_starlette import UrlGateMiddleware, get_verdict
 
 app = FastAPI()
-app.add_middleware(UrlGateMiddleware)
+app.add_middleware(UrlGateMiddleware, policy=Policy(preset="guard"))
 app.mount("/files", StaticFiles(directory=Path(__file__).parent / "files"))
 
 
 @app.get("/café", response_class=PlainTextResponse)
 async def cafe():
-    return "Welcome to the café"
+    return "Welcome"
 
 
 @app.get("/echo/{name:path}")

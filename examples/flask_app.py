@@ -7,6 +7,7 @@ from flask import Flask, request, send_from_directory
 from urlgate_werkzeug import UrlGate
 
 app = Flask(__name__)
+app.config["URLGATE"] = {"preset": "guard"}
 # `make demo` runs each example a second time, without urlgate.
 if "WITHOUT_URLGATE" not in os.environ:
     UrlGate(app)
@@ -14,7 +15,7 @@ if "WITHOUT_URLGATE" not in os.environ:
 
 @app.get("/café")
 def cafe():
-    return "Welcome to the café"
+    return "Welcome"
 
 
 @app.get("/echo/<path:name>")

@@ -9,11 +9,12 @@ from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from urlgate import Policy
 from urlgate_starlette import UrlGateMiddleware
 
 
 async def cafe(request):
-    return PlainTextResponse("Welcome to the café")
+    return PlainTextResponse("Welcome")
 
 
 async def echo(request):
@@ -21,6 +22,7 @@ async def echo(request):
     return JSONResponse({"host": request.url.netloc, **request.path_params, "query": query})
 
 
+urlgate = Middleware(UrlGateMiddleware, policy=Policy(preset="guard"))
 app = Starlette(
     routes=[
         Route("/café", cafe),
@@ -28,5 +30,5 @@ app = Starlette(
         Mount("/files", StaticFiles(directory=Path(__file__).parent / "files")),
     ],
     # `make demo` runs each example a second time, without urlgate.
-    middleware=[] if "WITHOUT_URLGATE" in os.environ else [Middleware(UrlGateMiddleware)],
+    middleware=[] if "WITHOUT_URLGATE" in os.environ else [urlgate],
 )

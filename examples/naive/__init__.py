@@ -1,0 +1,16 @@
+"""UNSAFE ON PURPOSE: one small app in each framework, with handlers that trust their input.
+
+They show what the three lines of urlgate.toml prevent. Without urlgate they hand out any file that
+the process can read, so run them on 127.0.0.1 only. In your own handlers, call `urlgate.safe_join`
+and `urlgate.safe_redirect`.
+"""
+
+import os
+from pathlib import Path
+
+_HERE = Path(__file__).parent
+
+# The demo and the comparison set these variables, to run the same app in several ways.
+FOLDER = os.environ.get("PUBLIC_FOLDER", _HERE.parent / "files")
+POLICY_FILE = os.environ.get("POLICY_FILE", _HERE / "urlgate.toml")
+USE_URLGATE = "WITHOUT_URLGATE" not in os.environ

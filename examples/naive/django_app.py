@@ -1,0 +1,43 @@
+"""gunicorn examples.naive.django_app:app -b 127.0.0.1:8000
+
+UNSAFE ON PURPOSE: do not copy these handlers, and never serve them beyond 127.0.0.1.
+"""
+
+from os.path import join
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+
+from . import FOLDER, POLICY_FILE, USE_URLGATE
+
+settings.configure(
+    ALLOWED_HOSTS=["127.0.0.1", "localhost", ".test"],
+    ROOT_URLCONF=__name__,
+    MIDDLEWARE=["urlgate_django.UrlGateMiddleware"] if USE_URLGATE else [],
+    URLGATE={"policy": POLICY_FILE},
+)
+
+
+def files(request, name):
+    with open(join(FOLDER, name), "rb") as file:
+        return HttpResponse(file.read(), content_type="text/plain")
+
+
+def download(request):
+    return files(request, request.GET["file"])
+
+
+def login(request):
+    return redirect(request.GET["next"])
+
+
+urlpatterns = [
+    path("files/<path:name>", files),
+    path("download", download),
+    path("login", login),
+]
+
+app = get_wsgi_application()

@@ -1,0 +1,30 @@
+"""uvicorn examples.naive.fastapi_app:app --host 127.0.0.1
+
+UNSAFE ON PURPOSE: do not copy these handlers, and never serve them beyond 127.0.0.1.
+"""
+
+from os.path import join
+
+from fastapi import FastAPI
+from fastapi.responses import PlainTextResponse, RedirectResponse
+
+from urlgate import Policy
+from urlgate_starlette import UrlGateMiddleware
+
+from . import FOLDER, POLICY_FILE, USE_URLGATE
+
+app = FastAPI()
+if USE_URLGATE:
+    app.add_middleware(UrlGateMiddleware, policy=Policy.from_toml(POLICY_FILE))
+
+
+@app.get("/files/{file:path}")
+@app.get("/download")
+def download(file: str):
+    with open(join(FOLDER, file), "rb") as opened:
+        return PlainTextResponse(opened.read())
+
+
+@app.get("/login")
+def login(next: str):
+    return RedirectResponse(next, status_code=302)

@@ -1,0 +1,33 @@
+"""gunicorn examples.naive.flask_app:app -b 127.0.0.1:8000
+
+UNSAFE ON PURPOSE: do not copy these handlers, and never serve them beyond 127.0.0.1.
+"""
+
+from os.path import join
+
+from flask import Flask, Response, redirect, request
+
+from urlgate_werkzeug import UrlGate
+
+from . import FOLDER, POLICY_FILE, USE_URLGATE
+
+app = Flask(__name__)
+if USE_URLGATE:
+    app.config["URLGATE"] = {"policy": POLICY_FILE}
+    UrlGate(app)
+
+
+@app.get("/files/<path:name>")
+def files(name):
+    with open(join(FOLDER, name), "rb") as file:
+        return Response(file.read(), mimetype="text/plain")
+
+
+@app.get("/download")
+def download():
+    return files(request.args["file"])
+
+
+@app.get("/login")
+def login():
+    return redirect(request.args["next"])

@@ -1,0 +1,43 @@
+"""uvicorn examples.naive.starlette_app:app --host 127.0.0.1
+
+UNSAFE ON PURPOSE: do not copy these handlers, and never serve them beyond 127.0.0.1.
+"""
+
+from os.path import join
+
+from starlette.applications import Starlette
+from starlette.responses import PlainTextResponse, RedirectResponse
+from starlette.routing import Route
+
+from urlgate import Policy
+from urlgate_starlette import UrlGateMiddleware
+
+from . import FOLDER, POLICY_FILE, USE_URLGATE
+
+
+def contents(name):
+    with open(join(FOLDER, name), "rb") as file:
+        return PlainTextResponse(file.read())
+
+
+def files(request):
+    return contents(request.path_params["name"])
+
+
+def download(request):
+    return contents(request.query_params["file"])
+
+
+def login(request):
+    return RedirectResponse(request.query_params["next"], status_code=302)
+
+
+app = Starlette(
+    routes=[
+        Route("/files/{name:path}", files),
+        Route("/download", download),
+        Route("/login", login),
+    ]
+)
+if USE_URLGATE:
+    app.add_middleware(UrlGateMiddleware, policy=Policy.from_toml(POLICY_FILE))

@@ -1,0 +1,33 @@
+"""Files for the naive apps to serve, and the requests that the demo and the comparison send."""
+
+SECRET = "the secret"
+PUBLIC_FILES = {
+    "menu.txt": "the menu",
+    "2026/100% rye.txt": "a recipe",
+    "cafe\u0301.txt": "a review",
+}
+
+# $TMP stands for the folder that `make_files` fills.
+ATTACKS = [
+    "/files/..%2Fsecret.txt",
+    "/download?file=../secret.txt",
+    "/download?file=$TMP/secret.txt",
+    "/login?next=//other.test",
+    "/login?next=https://other.test",
+]
+HONEST = [
+    "/files/2026/100%25%20rye.txt",
+    "/download?file=menu.txt",
+    "/download?file=cafe%CC%81.txt",
+    "/login?next=/cart",
+]
+
+
+def make_files(temporary):
+    """Returns the public folder. secret.txt lies beside it, where no request should reach."""
+    (temporary / "secret.txt").write_text(SECRET)
+    public = temporary / "public"
+    for name, text in PUBLIC_FILES.items():
+        (public / name).parent.mkdir(parents=True, exist_ok=True)
+        (public / name).write_text(text)
+    return public
