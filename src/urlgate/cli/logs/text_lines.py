@@ -42,6 +42,7 @@ _WRITER = re.compile(
     re.VERBOSE,
 )
 _WRITER_LENGTH = 300
+_TIME_ZONE = re.compile(rb"[+-][0-9]{4}\] ")
 _HYPERCORN_VERSIONS = (b"1.0", b"1.1", b"2", b"3")
 # ... count router server duration
 _TRAEFIK_END = re.compile(rb'" [0-9]++ "[^"]*+" (?:"[^"]*+"|-) [0-9]++ms\Z')
@@ -91,8 +92,7 @@ def _quoted_request(line: bytes) -> Reading:
         return _daphne_websocket(opening[2].removeprefix(b"WS"), target)
     method = "GET" if opening[2] == b"WebSocket" else opening[2].decode()
 
-    found = _WRITER.search(line, max(0, opening.end(1) - _WRITER_LENGTH), opening.end(1))
-    writer = "hypercorn" if version in _HYPERCORN_VERSIONS else found and found.lastgroup
+    writer = "hypercorn" if version in _HYPERCORN_VERSIONS else _writer_of(line, opening.end(1))
     if writer == "urllib3":
         # A request that the app made.
         return None
@@ -103,6 +103,14 @@ def _quoted_request(line: bytes) -> Reading:
     is_traefik = line.endswith(b"ms") and _TRAEFIK_END.search(line, closing.end())
     hidden = (blind_spots.TRAEFIK,) if is_traefik else ()
     return _with_host_apart(Entry(target, status, method=method, blind_spots=hidden))
+
+
+def _writer_of(line: bytes, end: int) -> str | None:
+    if _TIME_ZONE.match(line, max(0, end - len(b"+0000] ")), end):
+        # The usual case, and the search is slow.
+        return None
+    found = _WRITER.search(line, max(0, end - _WRITER_LENGTH), end)
+    return found and found.lastgroup
 
 
 def _target_and_version(request: bytes) -> tuple[bytes, bytes]:
