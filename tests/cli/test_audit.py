@@ -1,18 +1,9 @@
 import gzip
-import tomllib
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.support.needs import data_file
-from tests.support.strategies import enforcing, hosts, targets
-from urlgate import Policy, check
 from urlgate.cli.distinct import Distinct
-from urlgate.cli.logs import Entry
-from urlgate.cli.suggest import NEVER_RELAXED, Suggestion
-from urlgate.cli.tally import Tally
-from urlgate.policy import rulebook_of, settings_of
 
 
 def log_of(*requests):
@@ -78,48 +69,14 @@ def test_counts_turn_into_estimates():
     assert distinct.count == pytest.approx(100_000, rel=0.03)
 
 
-def suggested(urlgate, file, log, *flags):
-    text = urlgate("audit", "--suggest", *flags, file(log)).out
-    return text, Policy.from_toml(file(text, "suggested.toml"))
+def test_a_log_without_hosts_says_why_a_local_url_breaks(urlgate, file):
+    log = file(log_of(("/in?next=https://a.test/x", 302), ("/in?next=javascript:1", 302)))
+    flags = "--policy", file('params.next = "local-url"', "p.toml"), log
+    (sentence,) = urlgate("audit", "--json", *flags).json()["blind_spots"]
+    assert "only fault in 1 request" in sentence
+    assert "a.test/x (passes if that is your own host" in urlgate("audit", *flags).out
+    assert "The log has no host" in urlgate("audit", "--suggest", *flags).out
 
-
-def test_a_suggestion_is_narrow(urlgate, file):
-    log = LOG + log_of(*((f"/wiki/old/{n}%FC", 200) for n in range(100)))
-    text, policy = suggested(urlgate, file, log)
-    assert tomllib.loads(text)["routes"] == {
-        "/ci/fix%252Fcart": {"rules": {"double-encoded-delimiter": "report"}},
-        "/wiki/old": {"rules": {"bad-utf8": "report"}},
-    }
-    assert "1 under traversal" in text
-    assert check("/ci/other%252F", policy=policy).outcome == "reject"
-
-
-def test_a_suggestion_keeps_the_policy_and_its_routes(urlgate, file):
-    own = file('allowed_hosts = ["münchen.de"]\n[routes."/ci"]\nkeep_query = true', "own.toml")
-    health = '{"request_uri":"/health","host":"192.0.2.7:80","status":200}\n'
-    long = log_of(("/long?" + "a" * 20_000, 200))
-    _, policy = suggested(urlgate, file, LOG + health + long, "--policy", own, "--preset", "cache")
-    assert (policy.preset, policy.max_target_length) == ("cache", 20_006)
-    assert check("/ci/fix%252Fcart?b&a", "xn--mnchen-3ya.de", policy=policy).outcome == "pass"
-    assert check("/health", "192.0.2.7", policy=policy).outcome == "pass"
-    assert check("/other", "192.0.2.7", policy=policy).rule == "host-not-allowed"
-
-
-@settings(max_examples=settings().max_examples // 5)
-@given(st.lists(st.tuples(targets, hosts), min_size=1, max_size=12), enforcing)
-def test_with_the_suggestion_the_breakage_is_gone(requests, policy):
-    tally, suggestion = Tally(rulebook_of(policy)), Suggestion(policy)
-    for target, host in requests:
-        entry = Entry(target, 200, host)
-        if tally.add(entry).outcome == "reject":
-            suggestion.add(entry)
-    better = Policy.from_mapping(tomllib.loads(suggestion.as_toml(tally.summary())))
-    for target, host in requests:
-        before, after = (check(target, host, policy=p) for p in (policy, better))
-        # The limit that docs/cli.md states: requests on one route share their exceptions.
-        is_shared = len(requests) > 1 and (after.rule == "too-long" or b"//" in target)
-        if after.outcome == "reject" and not is_shared:
-            unlimited = Policy.from_mapping(settings_of(better) | {"max_target_length": 9999})
-            findings = check(target, host, policy=unlimited).findings
-            assert NEVER_RELAXED & {f.rule for f in findings if f.action != "report"}
-        assert before.rule not in NEVER_RELAXED or before.status != 400 or after.outcome == "reject"
+    file('params.next = "local-url"\nallowed_hosts = ["a.test"]', "p.toml")
+    report = urlgate("audit", "--json", *flags).json()
+    assert (report["breakage"]["count"], report["blind_spots"]) == (1, [])

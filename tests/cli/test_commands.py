@@ -10,7 +10,6 @@ from contextlib import suppress
 import pytest
 
 from tests.support.processes import python
-from urlgate import Policy, check
 from urlgate._rules.table import RULES
 from urlgate.cli.inputs import MAX_LINE
 
@@ -37,13 +36,40 @@ def test_explain_what_the_app_gets(urlgate):
     assert "cache key     http://a.test/%C3%A9?b=2\n" in run.out
 
 
-@pytest.mark.parametrize("code", [code for code in RULES if code != "malformed-target"])
-def test_the_line_that_explain_offers_does_allow_it(urlgate, file, code):
-    own = file(f'preset = "cache"\nallowed_hosts = ["a.test"]\nrules.{code} = "reject"', "own.toml")
-    report = urlgate("explain", "--json", "--policy", own, RULES[code].example).json()
-    line = next(finding["allow_with"] for finding in report["findings"] if finding["rule"] == code)
-    policy = Policy.from_toml(file('preset = "cache"\n' + line))
-    assert code not in {f.rule for f in check(RULES[code].example, policy=policy).findings}
+def test_explain_takes_a_method(urlgate):
+    assert urlgate("explain", "--preset", "guard", "/a//b").out.startswith("redirect")
+    run = urlgate("explain", "--preset", "guard", "--method", "post", "/a//b")
+    assert (run.status, run.out.splitlines()[0]) == (1, "reject (400, empty-segment)")
+    assert "POST is not in redirect_methods" in run.out
+
+
+def test_explain_shows_the_fallback(urlgate):
+    arguments = "explain", "--preset", "guard", "/e%CC%81?a"
+    assert "fallback      307 to /%C3%A9?a, if" in urlgate(*arguments).out
+    assert urlgate(*arguments, "--json").json()["fallback"] == "/%C3%A9?a"
+
+
+def test_explain_on_a_star_route_that_only_reports(urlgate, file):
+    policy = file('routes."/r/*" = { enforce = false, params.f = "file-name" }')
+    arguments = "explain", "--policy", policy, "/r/1?f=/etc"
+    out, report = urlgate(*arguments).out, urlgate(*arguments, "--json").json()
+    for text in "enforces: reject (unsafe-file)", "in the parameter 'f'", "route         /r/*":
+        assert text in out
+    assert (report["enforced_rule"], report["findings"][0]["param"]) == ("unsafe-file", "f")
+
+
+@pytest.mark.parametrize("arguments", ["explain /a", "rules", "audit --suggest FILE"])
+def test_a_warning_about_the_policy_is_one_line(urlgate, file, arguments):
+    words = (file("/a") if word == "FILE" else word for word in arguments.split())
+    policy = file('routes."/r/{id}".keep_query = true', "p.toml")
+    run = urlgate(*words, "--policy", policy, "--preset", "guard")
+    meant = "the route '/r/{id}' is taken literally; did you mean '/r/*'?"
+    assert (run.status, run.err) == (0, f"urlgate: warning: {policy}: {meant}\n")
+
+
+def test_normalize_takes_a_default_scheme(urlgate, file):
+    run = urlgate("normalize", "--default-scheme", "https", file("Shop.test/cart\n\n//cdn.test/x"))
+    assert run.out == "https://shop.test/cart\n\nhttps://cdn.test/x\n"
 
 
 def test_normalize(urlgate, file):
@@ -77,6 +103,14 @@ def test_rules(urlgate, file):
     assert urlgate("rules", "semicolon", "--preset", "strict").out.startswith("semicolon: reject")
 
 
+def test_rules_knows_star_routes_and_the_keys_that_an_example_needs(urlgate, file):
+    policy = file('routes."/r/*".preset = "guard"\nroutes."/r/%2A".preset = "opaque"')
+    rule = urlgate("rules", "non-nfc", "--json", "--policy", policy).json()
+    assert rule["routes"] == {"/r/*": "fallback", "/r/%2A": "allow"}
+    assert 'with params.file = "file-path"' in urlgate("rules", "unsafe-file").out
+    assert urlgate("rules", "--json").json()["unsafe-file"]["example_keys"]["params"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "content", "message"),
     [
@@ -90,6 +124,7 @@ def test_rules(urlgate, file):
         ("audit FILE", b"BZh91AY", "bzip2"),
         ("rules --policy FILE", "prest = 1", "did you mean 'preset'"),
         ("rules --preset cahce", "", "did you mean 'cache'"),
+        ("explain --method /a /b", "", "expected a method such as GET"),
         ("rules travesal", "", "did you mean 'traversal'"),
     ],
 )

@@ -2,8 +2,9 @@
 
 import io
 import sys
+import warnings
+from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..errors import PolicyError
 from ..policy import Policy
@@ -40,11 +41,19 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str] | None) -> int:
     try:
         options = build_parser().parse_args(argv)
-        policy = Policy.from_toml(options.policy) if options.policy is not None else Policy()
-        if options.preset is not None:
-            policy = replace(policy, preset=options.preset)
-        status: int = options.run(options, policy)
+        status: int = options.run(options, _policy_of(options))
         return status
     finally:
         # Also after --help and --version, which leave by SystemExit.
         sys.stdout.flush()
+
+
+def _policy_of(options: Namespace) -> Policy:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        policy = Policy.from_toml(options.policy) if options.policy is not None else Policy()
+        if options.preset is not None:
+            policy = policy.replace(preset=options.preset)
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        complain(f"warning: {options.policy}: {message}")
+    return policy

@@ -1,11 +1,13 @@
 """The commands and their flags."""
 
-from argparse import Action, ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 from ..policy import Policy
+from ..verdict import Preset
 from . import audit, explain, normalize, rules
+from .logs.entry import method_from
 from .terminal import UsageError
 
 
@@ -27,6 +29,12 @@ class _ShowVersion(Action):
         parser.exit()
 
 
+def _method(text: str) -> str:
+    if not (method := method_from(text.encode("ascii", "replace"))):
+        raise ArgumentTypeError(f"expected a method such as GET or POST, not {text!r}")
+    return method
+
+
 def build_parser() -> ArgumentParser:
     # No abbreviations: a later flag would make a working one ambiguous.
     parser = _Parser(
@@ -39,31 +47,46 @@ def build_parser() -> ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(run=run)
         command.add_argument(
-            "--policy", metavar="FILE", help="a policy in TOML, or a pyproject.toml"
+            "--policy", metavar="FILE", help="read the policy from a TOML file or a pyproject.toml"
         )
-        command.add_argument("--preset", metavar="NAME", help="default, strict or cache")
-        command.add_argument("--json", action="store_true", help="write JSON")
+        command.add_argument(
+            "--preset",
+            metavar="NAME",
+            help=f"use this preset instead of the policy's: {', '.join(get_args(Preset))}",
+        )
+        command.add_argument("--json", action="store_true", help="write JSON instead of text")
         return command
 
-    command = add("explain", explain.run, "show the verdict on one URL; exit 1 on a refusal")
-    command.add_argument("url", metavar="URL", help="a whole URL, or a target such as /a?b")
-
-    command = add("normalize", normalize.run, "write each line's canonical URL")
-    command.add_argument("files", metavar="FILE", nargs="*", help="default: standard input")
-
-    command = add("audit", audit.run, "replay access logs through the policy")
-    command.add_argument("files", metavar="LOG", nargs="*", help="default: standard input")
+    command = add("explain", explain.run, "show what happens to one URL and why; exit 1 if refused")
     command.add_argument(
-        "--suggest", action="store_true", help="write a policy that breaks nothing"
-    )
-    command.add_argument("--fail-on-reject", action="store_true", help="exit 1 on any refusal")
-    command.add_argument(
-        "--fail-on-change", action="store_true", help="exit 1 if a working request would change"
+        "url", metavar="URL", help="a whole URL, or a path and query such as '/a?b=1'"
     )
     command.add_argument(
-        "--redact", action="store_true", help="mask values in --json, as the text report does"
+        "--method", type=_method, default="GET", help="the request's method (default: GET)"
     )
 
-    command = add("rules", rules.run, "list the rules under the policy, or explain one")
-    command.add_argument("rule", metavar="RULE", nargs="?")
+    command = add("normalize", normalize.run, "write each URL in its standard spelling")
+    command.add_argument(
+        "files", metavar="FILE", nargs="*", help="one URL on each line (default: standard input)"
+    )
+    command.add_argument(
+        "--default-scheme",
+        choices=("http", "https"),
+        help="read a line such as shop.test/cart as a URL with this scheme",
+    )
+
+    command = add("audit", audit.run, "show what the policy would do to the requests in a log")
+    command.add_argument(
+        "files", metavar="LOG", nargs="*", help="an access log (default: standard input)"
+    )
+    for flag, effect in {
+        "--suggest": "write a policy with exceptions for the requests that work today",
+        "--fail-on-reject": "exit 1 if any request would be refused",
+        "--fail-on-change": "exit 1 if a working request would be redirected or changed",
+        "--redact": "hide parameter values in --json, as the text report always does",
+    }.items():
+        command.add_argument(flag, action="store_true", help=effect)
+
+    command = add("rules", rules.run, "list the rules and what the policy does about each")
+    command.add_argument("rule", metavar="RULE", nargs="?", help="describe only this rule, in full")
     return parser

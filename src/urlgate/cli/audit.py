@@ -5,38 +5,40 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from ..policy import Policy, rulebook_of
+from ..policy import Policy, rulebook_of, settings_of
+from .declared_names import DeclaredNames
 from .inputs import read_lines, sources, title_of
 from .logs import Entry, LogReader
 from .report import report_lines
-from .suggest import Suggestion
+from .spool import spooling
+from .suggest import suggest
+from .suggestion_text import as_toml
 from .tally import Tally
 from .terminal import UsageError, complain, is_terminal, print_json
+from .undeclared import Undeclared
 
 
 def run(options: Namespace, policy: Policy) -> int:
     if not options.files and is_terminal(sys.stdin):
         raise UsageError("name a log to audit, or pipe one in")
-    book = rulebook_of(policy).enforcing
-    tally, suggestion = Tally(book), Suggestion(policy)
-    empty = []
-    for name in sources(options.files):
-        entry = None
-        for entry in _entries(name, tally):
+    book, settings = rulebook_of(policy).enforcing, settings_of(policy)
+    tally, undeclared = Tally(book), Undeclared(DeclaredNames(settings))
+    with spooling() as spool:
+        for entry in _entries_in_all(options.files, tally):
             result = tally.add(entry)
-            if options.suggest and entry.worked and result.outcome == "reject":
-                suggestion.add(entry)
-        if entry is None:
-            empty.append(title_of(name))
+            if entry.worked and b"?" in entry.target:
+                undeclared.add(result)
+            if options.suggest and entry.worked and result.fired:
+                spool.add(entry)
+        suggestion = suggest(settings, spool) if options.suggest else None
 
     summary = tally.summary(redact=options.redact or not options.json, labelled=not options.json)
-    if not summary["requests"]:
-        raise UsageError(f"no request in {', '.join(empty)}")
-    # Log rotation leaves empty files, which must not stop the audit of the rest.
-    for title in empty:
-        complain(f"no request in {title}")
-    if options.suggest:
-        summary["suggested_policy"] = suggestion.as_toml(summary)
+    candidates = undeclared.candidates()
+    summary["undeclared"] = [
+        {"param": each.param, "kind": each.kind, "count": each.count} for each in candidates
+    ]
+    if suggestion:
+        summary["suggested_policy"] = as_toml(suggestion, settings, summary, candidates)
     if options.json:
         print_json(summary)
     elif options.suggest:
@@ -44,6 +46,21 @@ def run(options: Namespace, policy: Policy) -> int:
     else:
         print("\n".join(report_lines(summary, book.top.actions)))
     return int(_fails(options, summary))
+
+
+def _entries_in_all(files: list[str], tally: Tally) -> Iterator[Entry]:
+    names, empty = sources(files), []
+    for name in names:
+        entry = None
+        for entry in _entries(name, tally):
+            yield entry
+        if entry is None:
+            empty.append(title_of(name))
+    if len(empty) == len(names):
+        raise UsageError(f"no request in {', '.join(empty)}")
+    # Log rotation leaves empty files, which must not stop the audit of the rest.
+    for title in empty:
+        complain(f"no request in {title}")
 
 
 def _entries(name: str, tally: Tally) -> Iterator[Entry]:
@@ -60,7 +77,7 @@ def _entries(name: str, tally: Tally) -> Iterator[Entry]:
     if first_unparsed and not has_entries:
         raise UsageError(
             f"no readable line in {title_of(name)}: line {first_unparsed} is in no known log "
-            "format, and is no URL or target"
+            "format, and is not a URL or a path"
         )
 
 

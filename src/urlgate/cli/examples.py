@@ -14,6 +14,8 @@ class Example(NamedTuple):
     entry: Entry
     is_write: bool = False
     is_signed: bool = False
+    # It may be refused only because the log does not say which site it was for.
+    lacks_host: bool = False
 
     @property
     def urgency(self) -> int:

@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from .._judge.record import Judgement
 from .._rules.host import read_host
 from .._syntax.decodes import MAX_DECODES
 from .._text.lookalike import lookalike_labels, readable
 from .._text.percent import decode, to_text
-from .._toolkit.iri import escape_rest
-from ..policy import Policy, rulebook_of
-from ..verdict import Finding
+from ..policy import Policy, rulebook_of, settings_of
+from .advice import allow_with
+from .allowances import redirect_target_of
 from .logs import Entry, entry_from_url
 from .tally import judge_entry
 from .terminal import coloured, print_json, printable
-from .toml_text import value_of
 
 _ENCODED_AGAIN = re.compile(rb"(?:%(?:25)+[0-9A-Fa-f]{2})+")
 _TIMES = {2: "twice", 3: "three times", 4: "four times"}
@@ -29,17 +29,16 @@ _WIDTH = 200
 
 def run(options: Namespace, policy: Policy) -> int:
     url = os.fsencode(options.url).strip(b" ")
-    entry = entry_from_url(url) or Entry(url)
+    entry = (entry_from_url(url) or Entry(url))._replace(method=options.method)
     book = rulebook_of(policy).enforcing
     result = judge_entry(book, entry)
     verdict = result.verdict()
     final = judge_entry(book, entry._replace(target=result.target)) if verdict.location else result
-    route = result.rules.route
     name = read_host(entry.host or b"", entry.scheme).name
 
     report: dict[str, Any] = asdict(verdict) | {
         "original": to_text(verdict.original),
-        "route": route,
+        "route": result.rules.route,
         "handed": {key: getattr(final.verdict(), key) for key in ("host", "path", "target", "url")},
         "decodes": _decodes(verdict.original),
         "encoded_again": _encoded_again(verdict.original),
@@ -48,12 +47,12 @@ def run(options: Namespace, policy: Policy) -> int:
         "foreign_letters": [line for label in lookalike_labels(name) for line in _foreign(label)],
     }
     for shown, finding in zip(report["findings"], verdict.findings, strict=True):
-        shown["allow_with"] = _allow_with(finding, entry, name, route, policy)
+        shown["allow_with"] = allow_with(finding, entry, settings_of(policy))
 
     if options.json:
         print_json(report)
     else:
-        print("\n".join(_lines(report, entry, policy)))
+        print("\n".join(_lines(report, entry, [*_notes(result, entry, policy)])))
     return int(verdict.outcome == "reject")
 
 
@@ -83,45 +82,55 @@ def _foreign(label: str) -> list[str]:
     return [f"'{c}' in {text} is U+{ord(c):04X} {names[c]}" for c in foreign]
 
 
-def _allow_with(
-    finding: Finding, entry: Entry, host: str, route: str | None, policy: Policy
-) -> str | None:
-    """Lines of TOML for the policy file."""
-    code = finding.rule
-    if code == "malformed-target":
-        return None
-    if code == "too-long":
-        return f"max_target_length = {len(escape_rest(entry.target))}"
-    table = "" if route is None or code == "traversal" else f"routes.{value_of(route)}"
-    if code == "host-not-allowed":
-        allowed = policy.routes.get(route or "", {}).get("allowed_hosts", policy.allowed_hosts)
-        line = f"allowed_hosts = {value_of([*allowed, host or '*'])}"
-        return f"[{table}]\n{line}" if table else line
-    return f'[{table}{"." if table else ""}rules]\n{code} = "allow"'
-
-
-def _lines(report: dict[str, Any], entry: Entry, policy: Policy) -> Iterator[str]:
-    status = f" ({report['status']}, {report['rule']})" if report["status"] else ""
-    yield coloured(report["outcome"]) + status
+def _notes(result: Judgement, entry: Entry, policy: Policy) -> Iterator[str]:
     if not policy.enforce:
         yield "The policy only reports. This is what it will do once it enforces."
+    if result.enforced_outcome != result.outcome:
+        rule = f" ({result.would_rule})" if result.would_rule else ""
+        yield f"The route only reports. Once it enforces: {result.enforced_outcome}{rule}."
     if policy.allowed_hosts and entry.host is None:
-        yield "The host rules did not run: give a whole URL for those."
+        yield "The host was not checked. Give a whole URL to check it."
+    if entry.host is None and redirect_target_of(result):
+        yield "Without a host, a URL on your own site counts as another site's. Give a whole URL."
+    if result.outcome == "reject" and not result.rules.may_redirect(entry.method):
+        as_get = judge_entry(rulebook_of(policy).enforcing, entry._replace(method="GET"))
+        if as_get.outcome == "redirect":
+            yield f"A GET would be redirected, but {entry.method} is not in redirect_methods."
 
+
+def _lines(report: dict[str, Any], entry: Entry, notes: list[str]) -> Iterator[str]:
+    status = f" ({report['status']}, {report['rule']})" if report["status"] else ""
+    yield coloured(report["outcome"]) + status
+    yield from notes
+
+    given: set[str] = set()
     for finding in report["findings"]:
-        yield f"\n{finding['rule']}: {coloured(finding['action'])}"
+        param = finding["param"]
+        where = f", in the parameter '{printable(param, _CONTEXT)}'" if param else ""
+        yield f"\n{finding['rule']}: {coloured(finding['action'])}{where}"
         if finding["offset"] is None:
             yield from _pointing_at(entry.host or b"", 0)
         else:
             yield from _pointing_at(entry.target, finding["offset"])
         yield f"  {finding['message']}"
-        if finding["allow_with"]:
-            yield "  To allow it:"
-            yield from (f"    {line}" for line in finding["allow_with"].splitlines())
+        # Advice on the other findings would not help a refused request.
+        if report["outcome"] != "reject" or finding["action"] == "reject":
+            yield from _advice_lines(finding["allow_with"], given)
+            given.add(finding["allow_with"])
 
     yield ""
     for label, value in _facts(report):
         yield f"{label:14}{printable(value, _WIDTH)}"
+
+
+def _advice_lines(advice: str | None, given: set[str]) -> Iterator[str]:
+    if advice is None:
+        yield "  There is no setting to advise for this request. Correct the client or the link."
+    elif advice in given:
+        yield "  The settings above allow this too."
+    else:
+        yield "  To allow it, merge this into your policy:"
+        yield from (f"    {line}" for line in advice.splitlines())
 
 
 def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -148,6 +157,8 @@ def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "", f"query  {query}"
     if handed["host"]:
         yield "", f"host   {handed['host']}"
+    if report["fallback"]:
+        yield "fallback", f"307 to {report['fallback']}, if the app answers 404"
     yield "cache key", handed["url"]
 
 

@@ -20,7 +20,7 @@ def run(options: Namespace, policy: Policy) -> int:
         is_stream = not os.path.isfile(name)
         lines = read_lines(name, show_progress=not sys.stdout.isatty())
         for line in lines:
-            url, rule, problem = _normalized(line, policy)
+            url, rule, problem = _normalized(line, policy, options.default_scheme)
             skip_rest(line, lines)
             if rule:
                 status = 1
@@ -34,11 +34,13 @@ def run(options: Namespace, policy: Policy) -> int:
     return status
 
 
-def _normalized(line: Line, policy: Policy) -> tuple[str, str | None, str]:
+def _normalized(line: Line, policy: Policy, scheme: str | None) -> tuple[str, str | None, str]:
     """The URL, or else the rule that refuses it and the reason."""
     if line.unfinished:
         return "", "too-long", f"too-long: The line has over {MAX_LINE:,} characters."
+    if not line.text.strip():
+        return "", None, ""
     try:
-        return normalize_url(line.text, policy) if line.text.strip() else "", None, ""
+        return normalize_url(line.text, policy, default_scheme=scheme), None, ""
     except RejectedError as error:
         return "", error.rule, str(error)

@@ -6,6 +6,7 @@ from typing import Any
 
 from .distinct import EXACT_UP_TO
 from .terminal import coloured, counted, printable
+from .undeclared import MOST_SHOWN
 
 Summary = dict[str, Any]
 
@@ -28,18 +29,21 @@ def report_lines(summary: Summary, actions: Mapping[str, str]) -> Iterator[str]:
                 break_on_hyphens=False,
             )
 
+    if summary["undeclared"]:
+        yield from _undeclared_lines(summary["undeclared"])
+
     yield "\nOutcomes"
     for outcome, count in summary["outcomes"].items():
         yield f"  {coloured(outcome, 10)}{count:>12,}{count / summary['requests']:>9.2%}"
 
     if summary["rules"]:
-        yield "\nRules, with their action at the top level"
+        yield "\nRules that fired, with their action outside any route"
         yield from _rule_lines(summary["rules"], actions)
 
     yield "\nCaching"
     yield (
         f"  {counted(summary['distinct_targets'], 'distinct target')}: "
-        f"{summary['distinct_refused']:,} refused, and the rest collapse into "
+        f"{summary['distinct_refused']:,} refused, and the rest share "
         f"{counted(summary['distinct_keys'], 'cache key')}."
     )
     if summary["distinct_estimated"]:
@@ -72,8 +76,6 @@ def _what_would_break(summary: Summary) -> Iterator[str]:
     else:
         yield f"Breakage: {counted(broken['count'], 'request')} {worked} would be refused"
     yield from _rule_lines(broken["rules"], dict.fromkeys(broken["rules"], "reject"))
-    if broken["count"]:
-        yield "  `urlgate audit --suggest` writes a policy with the exceptions."
 
     if changed["count"]:
         yield (
@@ -81,6 +83,17 @@ def _what_would_break(summary: Summary) -> Iterator[str]:
             "reach the app with other text"
         )
         yield from _rule_lines(changed["rules"], {})
+    if broken["count"] or changed["count"]:
+        yield "\nRun again with --suggest for a policy with exceptions for these requests."
+
+
+def _undeclared_lines(params: list[dict[str, Any]]) -> Iterator[str]:
+    yield "\nUndeclared: parameters that seem to hold a file or a URL on this site"
+    for each in params[:MOST_SHOWN]:
+        yield f"  {printable(each['param']):25} {each['kind']:9}{each['count']:>10,}"
+    if len(params) > MOST_SHOWN:
+        yield f"  and {len(params) - MOST_SHOWN:,} more, which --json lists"
+    yield "  Declare them in the policy's `params`, and urlgate will check their values."
 
 
 def _rule_lines(rules: dict[str, Any], actions: Mapping[str, str]) -> Iterator[str]:

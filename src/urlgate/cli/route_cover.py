@@ -1,48 +1,85 @@
 """Covers a stream of paths with a short list of routes, as narrow as that allows."""
 
-from collections import Counter
-from collections.abc import Container
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 
-Route = tuple[str, ...]
+from .._syntax.segments import Pattern
 
-_SIBLINGS_TO_MERGE = 3
+# A segment is taken to vary once it has had this many values.
+_VALUES_TO_VARY = 3
 _MAX_ROUTES = 40
 
 
+def covers(route: Pattern, other: Pattern) -> bool:
+    """Whether every path beneath `other` is beneath `route` too."""
+    pairs = zip(route, other, strict=False)
+    return len(route) <= len(other) and all(mine in (None, theirs) for mine, theirs in pairs)
+
+
+def overlaps(route: Pattern, other: Pattern) -> bool:
+    return all(None in pair or pair[0] == pair[1] for pair in zip(route, other, strict=False))
+
+
+def widest_cover(path: Pattern, routes: Iterable[Pattern]) -> Pattern | None:
+    covering = (route for route in routes if covers(route, path))
+    return min(covering, key=lambda route: (len(route), -route.count(None)), default=None)
+
+
 class RouteCover:
-    """No route is shorter than `floor` segments, which all the paths have in common."""
+    """Every path lies beneath `base`. `may_add` is asked about each route that gains a `*`."""
 
-    def __init__(self, floor: int) -> None:
-        self._floor = floor
-        self._counts: Counter[Route] = Counter()
+    def __init__(self, base: Pattern, may_add: Callable[[Pattern], bool]) -> None:
+        self._base = base
+        self._may_add = may_add
+        self._counts: Counter[Pattern] = Counter()
 
-    def add(self, path: Route) -> None:
-        route = covering(path, self._counts)
+    def add(self, path: Pattern) -> None:
+        route = path if path in self._counts else widest_cover(path, self._counts)
         self._counts[path if route is None else route] += 1
         if len(self._counts) > _MAX_ROUTES:
             self.compacted()
 
-    def compacted(self) -> Counter[Route]:
+    def compacted(self) -> Counter[Pattern]:
         """The routes, with the number of paths beneath each.
 
-        Several siblings become their parent, unless that is the whole site. Then the deepest
-        routes do, for as long as there are too many.
+        A segment that varies becomes `*`. While there are still too many routes, the longest
+        lose their last segment.
         """
-        siblings = Counter(route[:-1] for route in self._counts if len(route) > max(self._floor, 1))
-        self._merge({parent for parent, count in siblings.items() if count >= _SIBLINGS_TO_MERGE})
+        for position in range(max(map(len, self._counts))):
+            self._replace(self._with_stars_at(position))
         while len(self._counts) > _MAX_ROUTES:
             depth = max(map(len, self._counts))
-            self._merge({route[:-1] for route in self._counts if len(route) == depth})
+            self._replace({r: self._parent_of(r) for r in self._counts if len(r) == depth})
         return self._counts
 
-    def _merge(self, parents: set[Route]) -> None:
-        candidates = parents | set(self._counts)
-        merged: Counter[Route] = Counter()
-        for route, count in self._counts.items():
-            merged[covering(route, candidates) or ()] += count
+    def _with_stars_at(self, position: int) -> dict[Pattern, Pattern]:
+        """Routes vary at `position` if they agree before it, and end there or agree again later."""
+        alike: defaultdict[object, list[Pattern]] = defaultdict(list)
+        for route in self._counts:
+            later = [(at, name) for at, name in enumerate(route) if at > position and name]
+            for agreement in [None] if len(route) == position + 1 else later:
+                alike[route[:position], agreement].append(route)
+        starred = {
+            route: self._trimmed((*route[:position], None, *route[position + 1 :]))
+            for group in alike.values()
+            if len({route[position] for route in group}) >= _VALUES_TO_VARY
+            for route in group
+        }
+        # A route with no name left would be the whole site.
+        return {old: new for old, new in starred.items() if any(new) and self._may_add(new)}
+
+    def _parent_of(self, route: Pattern) -> Pattern:
+        return self._trimmed(route[:-1]) if len(route) > len(self._base) else self._base
+
+    def _trimmed(self, route: Pattern) -> Pattern:
+        """`/a` says nearly what `/a/*` does, and more simply."""
+        while len(route) > len(self._base) and route[-1] is None:
+            route = route[:-1]
+        return route
+
+    def _replace(self, wider: dict[Pattern, Pattern]) -> None:
+        routes = [wider.get(route, route) for route in self._counts]
+        merged: Counter[Pattern] = Counter()
+        for route, count in zip(routes, self._counts.values(), strict=True):
+            merged[widest_cover(route, routes) or ()] += count
         self._counts = merged
-
-
-def covering(path: Route, routes: Container[Route]) -> Route | None:
-    """The shortest of `routes` that covers `path`."""
-    return next((path[:n] for n in range(len(path) + 1) if path[:n] in routes), None)

@@ -7,10 +7,10 @@ from typing import Any, get_args
 from .._config.validation import unknown
 from .._rules.rule import Rule
 from .._rules.table import RULES
-from .._text.percent import to_wire
 from ..policy import Policy, rulebook_of
 from ..verdict import Preset
 from .terminal import coloured, print_json, printable
+from .toml_text import lines_of
 
 
 def run(options: Namespace, policy: Policy) -> int:
@@ -32,7 +32,7 @@ def run(options: Namespace, policy: Policy) -> int:
 def _described(rule: Rule, policy: Policy) -> dict[str, Any]:
     book = rulebook_of(policy)
     action = book.top.actions[rule.code]
-    on_routes = {p: book.rules_for(to_wire(p)).actions[rule.code] for p in policy.routes}
+    on_routes = {route.written: route.actions[rule.code] for route in book.routes}
     return {
         "rule": rule.code,
         "action": action,
@@ -42,6 +42,7 @@ def _described(rule: Rule, policy: Policy) -> dict[str, Any]:
         "problem": rule.problem,
         "fires_on": rule.fires_on,
         "example": printable(rule.example, 60),
+        "example_keys": rule.example_keys,
         "remedy": rule.remedy,
     }
 
@@ -54,11 +55,12 @@ def _print_rule(rule: dict[str, Any]) -> None:
     print(f"{rule['rule']}: {coloured(rule['action'])}", *_route_lines(rule), sep="\n  ")
     print(f"\n{rule['problem']}\n")
     presets = ", ".join(f"{preset}: {action}" for preset, action in rule["presets"].items())
+    keys = ", ".join(lines_of(rule["example_keys"], {}))
     for label, text in (
         ("Fires on", rule["fires_on"]),
-        ("Example", rule["example"]),
+        ("Example", rule["example"] + (keys and f" with {keys}")),
         ("Remedy", rule["remedy"]),
         ("Presets", presets),
-        ("Takes", ", ".join(rule["takes"])),
+        ("Actions", ", ".join(rule["takes"])),
     ):
         print(fill(text, 100, initial_indent=f"{label:10}", subsequent_indent=" " * 10))

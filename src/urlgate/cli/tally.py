@@ -1,7 +1,7 @@
 """What an audit has seen so far."""
 
 from collections import Counter
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, get_args
 
 from .._config.compiled import Rulebook
@@ -11,14 +11,24 @@ from .._judge.stages import is_signed
 from .._rules.table import RULES
 from .._syntax.target import split_target
 from ..verdict import Outcome
+from .allowances import redirect_target_of
 from .changes import changing_rules
 from .distinct import Distinct
 from .examples import ByRule, Example
 from .logs import Entry
 from .masking import masked
-from .terminal import printable
+from .terminal import counted, printable
 
 _EXAMPLE_LENGTH = 200
+# Most lines of a log repeat a recent request.
+_REMEMBERED = 2048
+_MAX_REMEMBERED_LENGTH = 1024
+
+_OWN_HOST_UNKNOWN = (
+    "The log has no host, so a whole URL in a local-url parameter counts as another site's. That "
+    "is the only fault in {requests} under Breakage. If those URLs name your own site, they will "
+    "pass. To see that here, list your hosts in allowed_hosts, or log the Host header."
+)
 
 
 def judge_entry(book: Rulebook, entry: Entry) -> Judgement:
@@ -43,6 +53,8 @@ class Tally:
         self._unparsed = 0
         self._first_unparsed: dict[str, Any] | None = None
         self._blind_spots: list[str] = []
+        self._broken_for_lack_of_host = 0
+        self._judge_once = lru_cache(_REMEMBERED)(self._judge_and_count_distinct)
 
     def add_blind_spots(self, sentences: list[str]) -> None:
         self._blind_spots += [new for new in sentences if new not in self._blind_spots]
@@ -52,10 +64,28 @@ class Tally:
         self._first_unparsed = self._first_unparsed or {"file": file, "line": line}
 
     def add(self, entry: Entry) -> Judgement:
-        result = judge_entry(self._book, entry)
+        is_short = len(entry.target) + len(entry.host or b"") <= _MAX_REMEMBERED_LENGTH
+        result = (self._judge_once if is_short else self._judge_and_count_distinct)(entry)
         self._outcomes[result.outcome] += 1
         self._lacking["host"] += entry.host is None
         self._lacking["status"] += entry.status is None
+        if result.fired:
+            self._add_findings(entry, result)
+        return result
+
+    def _judge_and_count_distinct(self, entry: Entry) -> Judgement:
+        result = followed = judge_entry(self._book, entry)
+        spelling = b"%s %s %s" % (entry.scheme.encode(), entry.host or b"", entry.target)
+        self._targets.add(spelling)
+        if result.outcome == "reject":
+            self._refused.add(spelling)
+            return result
+        if result.outcome == "redirect":
+            followed = judge_entry(self._book, entry._replace(target=result.target))
+        self._keys.add(followed.url().encode())
+        return result
+
+    def _add_findings(self, entry: Entry, result: Judgement) -> None:
         for code in result.fired:
             self._rules.add(code, Example(entry))
         if changing := changing_rules(entry.target, result):
@@ -63,21 +93,17 @@ class Tally:
             if entry.worked:
                 example = Example(entry, entry.is_write, _is_signed(entry, result))
                 self._changed.add(changing[0], example)
+        if result.outcome == "reject" and entry.worked:
+            lacks_host = self._may_name_its_own_host(entry, result)
+            self._broken_for_lack_of_host += lacks_host
+            self._breakage.add(result.first_with("reject"), Example(entry, lacks_host=lacks_host))
 
-        spelling = b"%s %s %s" % (entry.scheme.encode(), entry.host or b"", entry.target)
-        self._targets.add(spelling)
-        if result.outcome == "reject":
-            self._refused.add(spelling)
-            if entry.worked:
-                self._breakage.add(result.first_with("reject"), Example(entry))
-        elif result.outcome == "redirect":
-            # The key is that of the request that follows.
-            self._keys.add(
-                judge_entry(self._book, entry._replace(target=result.target)).url().encode()
-            )
-        else:
-            self._keys.add(result.url().encode())
-        return result
+    def _may_name_its_own_host(self, entry: Entry, result: Judgement) -> bool:
+        """Whether it would pass, had it been sent to the host that its `local-url` names."""
+        if entry.host is not None or not (named := redirect_target_of(result)):
+            return False
+        sent_there = entry._replace(host=named.host, scheme=named.scheme)
+        return judge_entry(self._book, sent_there).outcome != "reject"
 
     def summary(self, *, redact: bool = False, labelled: bool = False) -> dict[str, Any]:
         """The report, as `audit --json` gives it. `labelled` marks writes and signed requests."""
@@ -85,13 +111,16 @@ class Tally:
         requests = sum(self._outcomes.values())
         # Each estimate errs on its own, and none may pass the count that it is a part of.
         targets = min(self._targets.count, requests)
+        blind_spots = self._blind_spots.copy()
+        if count := self._broken_for_lack_of_host:
+            blind_spots.append(_OWN_HOST_UNKNOWN.format(requests=counted(count, "request")))
         return {
             "requests": requests,
             "unparsed": self._unparsed,
             "first_unparsed": self._first_unparsed,
             "without_host": self._lacking["host"],
             "without_status": self._lacking["status"],
-            "blind_spots": self._blind_spots,
+            "blind_spots": blind_spots,
             "breakage": self._breakage.section(show),
             "changed": self._changed.section(show),
             "changed_without_status": self._changed_without_status,
@@ -115,4 +144,6 @@ class Tally:
             text = f"{entry.scheme}://{printable(entry.host, _EXAMPLE_LENGTH)}{text}"
         if labelled and example.is_write:
             text = f"{printable(entry.method or '', _EXAMPLE_LENGTH)} {text}"
+        if labelled and example.lacks_host:
+            text += " (passes if that is your own host: see Blind spots)"
         return f"{text} (signed)" if labelled and example.is_signed else text

@@ -1,7 +1,14 @@
 """Writes the few kinds of TOML value that a policy has. The standard library only reads TOML."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+_BARE_KEY = re.compile(r"[A-Za-z0-9_-]+").fullmatch
+
+
+def key_of(name: str) -> str:
+    return name if _BARE_KEY(name) else value_of(name)
 
 
 def value_of(value: object) -> str:
@@ -24,11 +31,12 @@ def _character_of(character: str) -> str:
 
 
 def lines_of(table: Mapping[str, Any], notes: Mapping[str, str], lead: str = "") -> Iterator[str]:
-    """A table's keys, with dotted ones for an inner table. `notes` has the comments, by key."""
+    """A table's keys, with dotted ones for an inner table. `notes` has comments, by dotted key."""
     for key, value in table.items():
+        dotted = lead + key_of(key)
         if isinstance(value, Mapping):
-            yield from lines_of(value, notes, f"{lead}{key}.")
+            yield from lines_of(value, notes, f"{dotted}.")
         else:
-            if key in notes:
-                yield f"# {notes[key]}"
-            yield f"{lead}{key} = {value_of(value)}"
+            if dotted in notes:
+                yield f"# {notes[dotted]}"
+            yield f"{dotted} = {value_of(value)}"

@@ -1,0 +1,168 @@
+"""Adds exceptions to a policy, each on the narrowest routes where it takes effect."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from .._config.compiled import Rulebook
+from .._config.route import Ruleset
+from .._rules.path import find_traversal, resolve_like_a_browser
+from .._rules.patterns import Patterns
+from .._syntax.decodes import Layers
+from .._syntax.segments import SKIPPED, Pattern, composed, in_nfc, pattern_of
+from .._syntax.target import split_target
+from .._text.percent import ESCAPED_SLASH, PCHAR, decode, escaper
+from .declared_names import DeclaredNames
+from .logs import Entry
+from .route_cover import RouteCover, covers, overlaps, widest_cover
+
+Table = dict[str, Any]
+
+# Past any target that a server takes.
+MAX_LENGTH = 1 << 20
+_MAX_DEPTH = 12
+# These add up across routes, and `path` would mean something else on a longer one.
+_NEVER_COPIED = ("params", "path")
+
+_escape_segment = escaper(PCHAR.replace(b"*", b""))
+
+
+class Allowance(NamedTuple):
+    """One edit to a table of the policy.
+
+    In `rules` and `params`, `name` is set to `value`. `allowed_hosts` and `keep_params` gain
+    `name`, and `drop_params` loses the patterns that match it.
+    """
+
+    key: str
+    name: str
+    value: str = ""
+
+    def applied_to(self, table: Table, top: Table) -> Table:
+        if self.value:
+            return {**table, self.key: {**table.get(self.key, {}), self.name: self.value}}
+        items = table.get(self.key, top[self.key]) or ()
+        if self.key == "drop_params":
+            kept = [pattern for pattern in items if not Patterns([pattern]).matches(self.name)]
+            return {**table, self.key: tuple(kept)}
+        return {**table, self.key: tuple(dict.fromkeys([*items, self.name]))}
+
+    def is_of_use_under(self, rules: Ruleset) -> bool:
+        if self.key == "rules":
+            return rules.actions[self.name] not in ("allow", self.value)
+        if self.key == "allowed_hosts":
+            # Where any host is allowed, a list would shut out the site's own.
+            return not rules.host.allowed.allows_any or bool(rules.host.allowed.exact)
+        if self.key == "keep_params":
+            return bool(rules.dropped and rules.dropped.keeps_only_some)
+        if self.key == "drop_params":
+            return bool(rules.dropped and Patterns(rules.dropped.written).matches(self.name))
+        return True
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A policy's settings, as `settings_of` gives them.
+
+    `added` has each route's exceptions, with the number of requests that needed them. That is 0
+    for one that is only repeated from a wider route.
+    """
+
+    settings: Table
+    added: dict[str, dict[Allowance, int]] = field(default_factory=dict)
+
+    @cached_property
+    def book(self) -> Rulebook:
+        return Rulebook({**self.settings, "enforce": True})
+
+    @cached_property
+    def routes(self) -> dict[Pattern, str]:
+        return {in_nfc(pattern_of(written)): written for written in self.settings["routes"]}
+
+    def with_keys(self, **keys: object) -> "Draft":
+        return replace(self, settings=self.settings | keys)
+
+    def rules_of(self, entry: Entry) -> list[Ruleset]:
+        """The rules of each route that the request must pass."""
+        return self.book.routing.all_rules_for(self.path_of(entry), None)
+
+    def declares(self, entry: Entry, param: str) -> bool:
+        return DeclaredNames(self.settings).has(param, self.path_of(entry))
+
+    def path_of(self, entry: Entry) -> bytes:
+        path = split_target(entry.target)[1]
+        is_resolved = self.book.top.fixes("traversal") and find_traversal(Layers(path))
+        return resolve_like_a_browser(path) if is_resolved else path
+
+
+class Wishes:
+    """Collects the exceptions that requests need, in bounded memory, and then grants them."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        # By the route that serves the requests now (None for the top level), and the exception.
+        self._covers: dict[tuple[str | None, Allowance], RouteCover] = {}
+
+    def add(self, entry: Entry, allowance: Allowance, *, insist: bool = False) -> None:
+        """Without `insist`, a route that has no use for the exception is left alone."""
+        shared = self._start_of_every_reading(self._draft.path_of(entry), allowance)
+        all_rules = self._draft.rules_of(entry)
+        served_by = (r.route for r in all_rules if insist or allowance.is_of_use_under(r))
+        for written in dict.fromkeys(served_by):
+            base = in_nfc(pattern_of(written or "/"))
+            if (written, allowance) not in self._covers:
+                self._covers[written, allowance] = RouteCover(base, partial(self._may_add, base))
+            self._covers[written, allowance].add(shared if covers(base, shared) else base)
+
+    def granted(self) -> Draft:
+        draft = self._draft
+        wishes = {wish: cover.compacted() for wish, cover in self._covers.items()}
+        bases = {route: base for (base, _), routes in wishes.items() for route in routes}
+        tables, added = dict(draft.settings["routes"]), dict(draft.added)
+        for route, base in bases.items():
+            written = draft.routes.get(route) or _written(route)
+            table, counts = self._start_of(written, base)
+            for (wished_on, allowance), routes in wishes.items():
+                if wished_on == base and widest_cover(route, routes) is not None:
+                    table = allowance.applied_to(table, draft.settings)
+                    counts[allowance] = counts.get(allowance, 0) + routes[route]
+            tables[written], added[written] = table, counts
+        return Draft(draft.settings | {"routes": tables}, added)
+
+    def _start_of(self, written: str, base: str | None) -> tuple[Table, dict[Allowance, int]]:
+        """Routes do not inherit from each other, so a new one repeats the one that it splits."""
+        tables, added = self._draft.settings["routes"], self._draft.added
+        if written in tables:
+            return tables[written], dict(added.get(written, {}))
+        table = {key: v for key, v in tables.get(base, {}).items() if key not in _NEVER_COPIED}
+        repeated = (each for each in added.get(base or "", ()) if each.key in table)
+        return table, dict.fromkeys(repeated, 0)
+
+    def _may_add(self, base: Pattern, route: Pattern) -> bool:
+        """A `*` must not take requests away from another route, and with them that one's rules."""
+        rivals = (r for r in self._draft.routes if len(r) <= len(route) and overlaps(r, route))
+        return covers(base, route) and all(covers(rival, route) for rival in rivals)
+
+    def _start_of_every_reading(self, path: bytes, allowance: Allowance) -> Pattern:
+        """A longer route would serve only some readings, and the others would still refuse."""
+        # For this rule alone, a route also answers for the other Unicode spellings of its name.
+        in_any_form = allowance[:2] == ("rules", "non-nfc")
+
+        def is_agreed_on(name: bytes) -> bool:
+            return name not in (*SKIPPED, b"..") and (in_any_form or name == composed(name))
+
+        names = takewhile(is_agreed_on, self._segments_of(path))
+        return tuple(map(composed, [*names][:_MAX_DEPTH]))
+
+    def _segments_of(self, path: bytes) -> Iterator[bytes]:
+        keeps_slashes = self._draft.book.routing.keeps_slashes(path)
+        for raw in path.split(b"/", _MAX_DEPTH + 1)[1:]:
+            if keeps_slashes and ESCAPED_SLASH.search(raw):
+                return
+            yield from decode(raw).split(b"/")
+
+
+def _written(route: Pattern) -> str:
+    return "/" + "/".join(_escape_segment(name).decode() if name else "*" for name in route)

@@ -1,0 +1,98 @@
+"""Follows `explain`'s advice as a user would: by merging it into the policy."""
+
+import tomllib
+
+import pytest
+from hypothesis import given, settings
+
+from tests.cli.policies import hosts, methods, policies, targets
+from urlgate import Policy, check
+from urlgate._rules.table import RULES
+from urlgate.cli.advice import allow_with
+from urlgate.cli.logs import Entry
+from urlgate.policy import settings_of
+
+
+def merged(table, more):
+    return table | {
+        key: merged(table.get(key, {}), value) if isinstance(value, dict) else value
+        for key, value in more.items()
+    }
+
+
+def following(advice, policy):
+    return Policy.from_mapping(merged(settings_of(policy), tomllib.loads(advice)))
+
+
+@settings(max_examples=settings().max_examples // 3)
+@given(targets, hosts, methods, policies)
+def test_advice_works_when_followed(target, host, method, policy):
+    before = check(target, host, method=method, policy=policy)
+    for finding in before.findings:
+        advice = allow_with(finding, Entry(target, None, host, method=method), settings_of(policy))
+        if advice is None:
+            # Only a request that is not HTTP, or that names no host, is past help.
+            assert b"#" in target or check("/", host).host in ("", "a.test,b.test")
+            continue
+        better = following(advice, policy)
+        after = check(target, host, method=method, policy=better)
+        if finding.action == "reject" or before.outcome != "reject":
+            assert after.outcome != "reject", advice
+        if finding.action != "reject":
+            assert finding.rule not in {each.rule for each in after.findings}, advice
+        assert '"*"' not in advice
+        assert "host-not-allowed" not in advice
+        changes = tomllib.loads(advice)
+        if changes.keys() != {"routes"} or "/" in changes["routes"]:
+            assert "whole site" in advice.replace("\n# ", " ")
+        assert changes.get("rules", {}).keys() <= {"traversal"}
+
+
+@pytest.mark.parametrize("code", sorted(RULES.keys() - {"malformed-target", "prefix-not-allowed"}))
+def test_each_rule_has_advice(code):
+    rule = RULES[code]
+    policy = Policy(rules={code: "reject"}, **rule.example_keys)
+    finding = next(f for f in check(rule.example, policy=policy).findings if f.rule == code)
+    advice = allow_with(finding, Entry(rule.example.encode()), settings_of(policy))
+    assert check(rule.example, policy=following(advice, policy)).outcome != "reject"
+
+
+@pytest.mark.parametrize(
+    ("policy", "url", "expected"),
+    [
+        ('preset = "guard"', "/find?q=../x", 'routes."/find".params.q = "text"'),
+        ('preset = "guard"', "/f?a.b=../x&c=../y", 'routes."/f".params = {"a.b"="text", c="text"}'),
+        ("", "/f?id=%00", 'routes."/f".params.id = "opaque"'),
+        ("", "/a/../b", 'rules.traversal = "redirect"'),
+        ("", "/a/..%2Fb", 'rules.traversal = "allow"'),
+        ("", "/old/T%FCr", 'routes."/old/T%FCr".rules.bad-utf8 = "allow"'),
+        ('preset = "strict"', "/s3/a//b", 'routes."/s3/a".rules.empty-segment = "allow"'),
+        ('params.f = "file-name"', "/get?f=a/b", 'routes."/get".params.f = "file-path"'),
+        ('routes."/f".path = "file-name"', "/f/a/b", 'routes."/f".path = "file-path"'),
+        ('keep_params = ["a"]', "/p?a=1&b=2", 'routes."/p".keep_params = ["a", "b"]'),
+        ('drop_params = ["a", "b*"]', "/p?bc=2", 'routes."/p".drop_params = ["a"]'),
+        (
+            'params.next = "local-url"',
+            "https://a.test/in?next=//sso.test/",
+            'routes."/in".allowed_hosts = ["a.test", "sso.test"]',
+        ),
+        (
+            'routes."/r/*" = { preset = "strict", path = "file-path" }',
+            "/r/1/a;b",
+            'routes."/r/1/a;b" = { preset = "strict", rules.semicolon = "allow" }',
+        ),
+    ],
+)
+def test_advice_is_narrow(urlgate, file, policy, url, expected):
+    (finding, *_) = urlgate("explain", "--json", "--policy", file(policy), url).json()["findings"]
+    assert tomllib.loads(finding["allow_with"]) == tomllib.loads(expected)
+
+
+def test_switching_off_traversal_comes_with_a_warning(urlgate):
+    assert "# Warning: This switches off the check" in urlgate("explain", "/a/..%2Fb").out
+
+
+def test_no_advice_lets_in_every_host(urlgate, file):
+    run = urlgate("explain", "--policy", file('allowed_hosts = ["a.test"]'), "http://bad host/")
+    assert "There is no setting to advise" in run.out
+    assert "merge this" not in run.out

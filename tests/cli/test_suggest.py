@@ -1,0 +1,181 @@
+import json
+import re
+import tomllib
+from collections import Counter
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from tests.cli.policies import hosts, methods, policies, targets
+from tests.cli.test_audit import LOG, log_of
+from tests.support.needs import data_file
+from urlgate import Policy, check
+from urlgate.cli.changes import changing_rules
+from urlgate.cli.logs import Entry
+from urlgate.cli.suggest import NEVER_RELAXED, suggest
+from urlgate.cli.suggestion_text import as_toml
+from urlgate.cli.tally import Tally, judge_entry
+from urlgate.policy import rulebook_of, settings_of
+
+
+def worked(*targets):
+    return log_of(*((target, 200) for target in targets))
+
+
+def suggested(urlgate, file, log, *flags):
+    text = urlgate("audit", "--suggest", *flags, file(log)).out
+    return text, Policy.from_toml(file(text, "suggested.toml"))
+
+
+def test_a_suggestion_is_narrow(urlgate, file):
+    log = LOG + worked(*(f"/wiki/old/{n}%FC" for n in range(100)))
+    text, policy = suggested(urlgate, file, log)
+    assert tomllib.loads(text)["routes"] == {
+        "/caf%C3%A9": {"rules": {"non-nfc": "report"}},
+        "/ci/fix%252Fcart": {"rules": {"double-encoded-delimiter": "report"}},
+        "/wiki/old": {"rules": {"bad-utf8": "report"}},
+    }
+    assert "1 under traversal" in text
+    assert check("/ci/other%252F", policy=policy).outcome == "reject"
+    assert check("/cafe%CC%81", policy=policy).outcome == "pass"
+
+
+def test_a_suggestion_keeps_the_policy_and_its_routes(urlgate, file):
+    own = file('allowed_hosts = ["münchen.de"]\n[routes."/ci"]\nkeep_query = true', "own.toml")
+    health = '{"request_uri":"/health","host":"192.0.2.7:80","status":200}\n'
+    long = worked("/long?" + "a" * 20_000)
+    _, policy = suggested(urlgate, file, LOG + health + long, "--policy", own, "--preset", "cache")
+    assert (policy.preset, policy.max_target_length) == ("cache", 20_006)
+    assert check("/ci/fix%252Fcart?b&a", "xn--mnchen-3ya.de", policy=policy).outcome == "pass"
+    assert check("/health", "192.0.2.7", policy=policy).outcome == "pass"
+    assert check("/other", "192.0.2.7", policy=policy).rule == "host-not-allowed"
+
+
+def test_every_key_is_written_back(urlgate, file):
+    keys = """
+        params = { "user.file" = "file-name", "f[*]" = "file-path", "é" = "text" }
+        path = "file-path"
+        keep_params = []
+        redirect_methods = ["*"]
+        static_suffixes = []
+        keep_slashes = true
+        allowed_hosts = ["10.0.0.0/8"]
+        rules.non-nfc = "fallback"
+    """
+    own = file(f'allowed_prefixes = []{keys}[routes."/r/*/%2A"]\npreset = "opaque"{keys}', "own")
+    assert suggested(urlgate, file, worked("/a"), "--policy", own)[1] == Policy.from_toml(own)
+
+
+@pytest.mark.parametrize(
+    ("shape", "route"),
+    [
+        ("/repos/{n}/jobs/x{n}%252F", "/repos/*/jobs"),
+        ("/repos/{n}/r{n}/jobs/x{n}%252F", "/repos/*/*/jobs"),
+        ("/{n}/wiki/T%FCr", "/*/wiki/T%FCr"),
+        ("/users/{n}/files//a{n}", "/users/*/files"),
+    ],
+)
+@pytest.mark.parametrize("count", [3, 200])
+def test_a_segment_that_varies_becomes_a_star(urlgate, file, shape, route, count):
+    _, policy = suggested(urlgate, file, worked(*(shape.format(n=n) for n in range(count))))
+    assert [*policy.routes] == [route]
+
+
+def test_a_star_takes_nothing_from_another_route(urlgate, file):
+    own = file('routes."/r/admin".preset = "strict"', "own.toml")
+    log = worked(*(f"/r/{n}/jobs/%FF" for n in range(5)))
+    _, policy = suggested(urlgate, file, log, "--policy", own)
+    assert check("/r/1/jobs/%FF", policy=policy).outcome == "pass"
+    assert check("/r/admin/jobs/%FF", policy=policy).outcome == "reject"
+
+
+@pytest.mark.parametrize("own", ["", 'allowed_hosts = ["a.test"]'])
+@pytest.mark.parametrize("host", ["bad host", "*", "*.a.test", ".a.test"])
+def test_a_bad_host_relaxes_nothing(urlgate, file, own, host):
+    log = json.dumps({"request_uri": "/a%FF", "http_host": host, "status": 200})
+    text, policy = suggested(urlgate, file, log, "--policy", file(own, "own.toml"))
+    assert policy == Policy.from_mapping(tomllib.loads(own))
+    assert "1 under host-invalid" in text
+
+
+def test_a_declared_value_stays_declared(urlgate, file):
+    own = file('params.next = "local-url"\nroutes."/f".path = "file-path"', "own.toml")
+    log = worked("/in?next=//other.test", "/f//etc/passwd", "/f/a/b%252Fc")
+    text, policy = suggested(urlgate, file, log, "--policy", own)
+    assert policy.routes == {
+        "/f": {"path": "file-path"},
+        "/f/a/b%252Fc": {"rules": {"double-encoded-delimiter": "report"}},
+    }
+    assert "Still refused, with no exception offered: 1 under unsafe-redirect" in text
+    assert "Still changed, with no exception offered: 1 under empty-segment" in text
+
+
+def test_a_dropped_parameter_is_kept_unless_it_tracks(urlgate, file):
+    log = worked("/p?id=1&page=2&utm_source=a", "/p?0123456789abcdef")
+    own = file('keep_params = ["id"]', "own.toml")
+    text, policy = suggested(urlgate, file, log, "--policy", own)
+    assert policy.routes == {"/p": {"keep_params": ("id", "page")}}
+    assert "in tracking parameters only: 1" in text
+    assert "0123456789" not in text
+
+
+def test_it_says_when_a_preset_is_simpler(urlgate, file):
+    names = suggested(urlgate, file, worked("/a/e%CC%81", "/b/e%CC%81"))[0]
+    keys = suggested(urlgate, file, worked("/s3/a//b", "/s3/b/./c", "/s3/c//d", "/s3/d//e"))[0]
+    old_link = suggested(urlgate, file, worked("/old/T%FCr"))[0]
+    assert ("guard" in names, "guard" in keys, "guard" in old_link) == (True, False, False)
+    assert ('beneath "/s3" are data' in keys, "opaque" in old_link) == (True, False)
+
+
+requests = st.builds(Entry, targets, st.just(200), hosts, st.just("http"), method=methods)
+
+
+# Shrinking a whole log takes minutes.
+@settings(max_examples=settings().max_examples // 5, phases=[Phase.generate])
+@given(st.lists(requests, min_size=1, max_size=15), policies)
+def test_a_second_audit_shows_only_what_is_named_as_left(entries, policy):
+    tally = Tally(rulebook_of(policy))
+    faulty = [entry for entry in entries if tally.add(entry).fired]
+    audited = settings_of(policy)
+    text = as_toml(suggest(audited, faulty), audited, tally.summary(), [])
+    better = Policy.from_mapping(tomllib.loads(text))
+
+    named, found = Counter(), Counter()
+    for fate, count in re.findall(r"^# Still (\w+),.*: (\d+) under", text, re.MULTILINE):
+        named[fate] += int(count)
+    laxest = laxest_of(policy)
+    for entry in entries:
+        before, after = (judge_entry(rulebook_of(p), entry) for p in (policy, better))
+        changing = set(changing_rules(entry.target, after))
+        found["refused"] += after.outcome == "reject"
+        found["changed"] += bool(changing)
+        if before.rule in NEVER_RELAXED and before.outcome == "reject":
+            assert after.outcome == "reject"
+        if after.outcome == "reject" or changing - {"dropped-param", "traversal"}:
+            # It was left for a reason.
+            lax = judge_entry(laxest, entry)
+            assert lax.outcome == "reject" or not check("/", entry.host).host, entry
+    assert named == found
+    for table in better.routes.values():
+        assert "*" not in table.get("allowed_hosts", ())
+
+
+def laxest_of(policy):
+    off = {
+        finding: "allow"
+        for finding, action in rulebook_of(policy).top.actions.items()
+        if finding not in {*NEVER_RELAXED, "too-long", "prefix-not-allowed"}
+    }
+    routes = {r: {**t, "rules": {**t.get("rules", {}), **off}} for r, t in policy.routes.items()}
+    rules = {**policy.rules, **off}
+    return rulebook_of(policy.replace(rules=rules, routes=routes, max_target_length=9999))
+
+
+@pytest.mark.parametrize("preset", ["default", "strict", "cache", "guard"])
+def test_the_real_log_passes_a_second_audit(urlgate, file, preset):
+    log = data_file("traffic/access.log.gz")
+    policy = file(urlgate("audit", "--suggest", "--preset", preset, log).out)
+    report = urlgate("audit", "--json", "--policy", policy, log).json()
+    assert report["breakage"]["count"] == 0
+    assert report["changed"]["rules"].keys() <= {"dropped-param"}
