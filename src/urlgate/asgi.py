@@ -136,12 +136,13 @@ async def _collected(app: _App, scope: Scope, receive: _Receive) -> Response:
 def _amending(send: _Send, amendments: Iterable[Amendment]) -> _Send:
     async def amending_send(message: _Message) -> None:
         if message["type"] == "http.response.start":
-            message = {**message, "headers": [*message.get("headers", ())]}
-            headers = before = _decoded(message["headers"])
+            sent = message.get("headers", ())
+            headers = before = _decoded(sent)
             for amend in amendments:
                 headers = amend(message["status"], headers)
-            if headers is not before:
-                message["headers"] = _encoded(headers)
+            # An iterator has been used up.
+            if headers is not before or type(sent) is not list:
+                message = {**message, "headers": _encoded(headers)}
         await send(message)
 
     return amending_send

@@ -30,15 +30,17 @@ def _amendment(last: bytes) -> Amendment:
 
 
 def _amend(types: frozenset[str], status: int, headers: Headers) -> Headers:
-    media_types = {v.partition(";")[0].strip().lower() for v in _values("content-type", headers)}
-    if status == _NOT_MODIFIED or media_types <= types:
+    if status == _NOT_MODIFIED:
         return headers
-    directives = _DIRECTIVE.findall(",".join(_values("cache-control", headers)).lower())
-    if not _DELIBERATE.isdisjoint(directives):
+    for name, value in headers:
+        if name.lower() == "content-type" and value.partition(";")[0].strip().lower() not in types:
+            return _made_private(headers)
+    return headers
+
+
+def _made_private(headers: Headers) -> Headers:
+    said = ",".join(value for name, value in headers if name.lower() == "cache-control")
+    if not _DELIBERATE.isdisjoint(_DIRECTIVE.findall(said.lower())):
         return headers
     others = [header for header in headers if header[0].lower() != "cache-control"]
     return [*others, ("Cache-Control", "private, no-store")]
-
-
-def _values(name: str, headers: Headers) -> list[str]:
-    return [value for its_name, value in headers if its_name.lower() == name]

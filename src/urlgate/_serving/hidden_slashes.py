@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from .._text.percent import decode, readable, to_wire
+from .._text.percent import decode, from_text, readable
 from .readings import decode_but_slashes
 
 # Noncharacters, and then private use: more than any path is long.
@@ -53,4 +53,4 @@ def _readings(raw: bytes) -> list[tuple[str, str]]:
 def _with_bad_bytes_escaped(decoded: bytes) -> str:
     """Django's reading of what is not UTF-8."""
     text = decoded.decode(errors="surrogateescape")
-    return "".join(f"%{to_wire(c)[0]:02X}" if "\udc80" <= c <= "\udcff" else c for c in text)
+    return "".join(f"%{from_text(c)[0]:02X}" if "\udc80" <= c <= "\udcff" else c for c in text)
