@@ -64,6 +64,7 @@ class _Signs:
         self._by_character |= dict.fromkeys(BECOMES_ASCII, frozenset(dict(needs)))
         self._by_pair = _rules_by_sign((code, need.pairs) for code, need in needs)
         self._by_test = [(need.unless, {code}) for code, need in needs if need.unless]
+        self._confirmations = {c: need.confirmed_by for c, need in needs if need.confirmed_by}
         self._by_escape = _rules_by_sign((c, map(str.encode, need.escapes)) for c, need in needs)
 
         self._other_bytes = bytes(range(0x100)).translate(None, bytes(self._by_byte))
@@ -108,6 +109,10 @@ class _Signs:
             for passes, rules in self._by_test:
                 if not passes(text):
                     found |= rules
+        else:
+            for code, pattern in self._confirmations.items():
+                if code in found and not pattern.search(text):
+                    found -= {code}
         return found
 
 

@@ -1,5 +1,6 @@
 """What must be in a path or query for a rule to fire on it."""
 
+import re
 from collections.abc import Callable
 from itertools import product
 from string import hexdigits
@@ -22,6 +23,8 @@ class Needs(NamedTuple):
     text: str = ""  # characters
     pairs: tuple[str, ...] = ()  # two ASCII characters in a row
     unless: Callable[[str], bool] | None = None  # non-ASCII text that fails this test
+    # Where a sign is common in honest text: a pattern that ASCII text must have as well.
+    confirmed_by: re.Pattern[str] | None = None
 
 
 def escaped(characters: bytes) -> frozenset[str]:

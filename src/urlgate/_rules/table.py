@@ -210,7 +210,7 @@ _TABLE = (
         default="report",
         strict="reject",
         opaque="allow",
-        path=Check(path.find_drive_letter, needs=Needs(text=":")),
+        path=Check(path.find_drive_letter, needs=Needs(text=":", confirmed_by=path.DRIVE_LETTER)),
         problem="The path has a segment that names a Windows drive.",
         remedy="On Windows it starts an absolute path: use the framework's safe join.",
         fires_on="a segment that is one letter and a colon",
@@ -251,7 +251,7 @@ _TABLE = (
         path=Check(
             path.find_dot_segment,
             path.remove_dot_segments,
-            needs=Needs(text="\\:" + FOLDS, pairs=("/.",)),
+            needs=Needs(text="\\:" + FOLDS, pairs=("/.",), confirmed_by=path.DOT_SEGMENT),
         ),
         changes_text=True,
         problem="The path has a segment that is a single dot.",
