@@ -88,6 +88,14 @@ def test_advice_is_narrow(urlgate, file, policy, url, expected):
     assert tomllib.loads(finding["allow_with"]) == tomllib.loads(expected)
 
 
+def test_advice_for_a_long_target_that_would_be_redirected_off_the_site():
+    target, policy = b"/%2F||||", Policy(max_target_length=5, rules={"raw-character": "redirect"})
+    for sent in (target, b"/" + target):
+        (finding,) = check(sent, policy=policy).findings
+        advice = allow_with(finding, Entry(sent), settings_of(policy))
+        assert check(sent, policy=following(advice, policy)).outcome != "reject"
+
+
 def test_switching_off_traversal_comes_with_a_warning(urlgate):
     assert "# Warning: This switches off the check" in urlgate("explain", "/a/..%2Fb").out
 

@@ -82,6 +82,12 @@ def test_a_segment_that_varies_becomes_a_star(urlgate, file, shape, route, count
     assert [*policy.routes] == [route]
 
 
+def test_many_paths_in_a_few_folders_do_not_open_the_whole_site(urlgate, file):
+    log = worked(*(f"/{'abcde'[n % 5]}/{n % 101}/{n % 7}/{n}%FF" for n in range(600)))
+    _, policy = suggested(urlgate, file, log)
+    assert [*policy.routes] == ["/a", "/b", "/c", "/d", "/e"]
+
+
 def test_a_star_takes_nothing_from_another_route(urlgate, file):
     own = file('routes."/r/admin".preset = "strict"', "own.toml")
     log = worked(*(f"/r/{n}/jobs/%FF" for n in range(5)))

@@ -74,6 +74,8 @@ def _tries(fault: Finding, entry: Entry, result: Judgement, draft: Draft) -> Ite
     if code == "too-long":
         fixed = judge_entry(draft.with_keys(max_target_length=MAX_LENGTH).book, entry).target
         yield draft.with_keys(max_target_length=max(len(entry.target), len(fixed)))
+        # Where another rule refuses it, the fixed length is unknown. An escape takes three bytes.
+        yield draft.with_keys(max_target_length=3 * len(entry.target))
     elif not RULES[code].before_route:
         if code == "unsafe-file":
             yield from _with_folders_in_the_path(draft)

@@ -37,20 +37,22 @@ class RouteCover:
         route = path if path in self._counts else widest_cover(path, self._counts)
         self._counts[path if route is None else route] += 1
         if len(self._counts) > _MAX_ROUTES:
-            self.compacted()
+            # A route that starts with "*" is soon the whole site, if it has to be shortened later.
+            has_room = len({route[:1] for route in self._counts}) <= _MAX_ROUTES
+            self._compact(first_star=1 if has_room else 0)
 
     def compacted(self) -> Counter[Pattern]:
-        """The routes, with the number of paths beneath each.
+        """The routes, with the number of paths beneath each."""
+        self._compact(first_star=0)
+        return self._counts
 
-        A segment that varies becomes `*`. While there are still too many routes, the longest
-        lose their last segment.
-        """
-        for position in range(max(map(len, self._counts))):
+    def _compact(self, first_star: int) -> None:
+        """A segment that varies becomes `*`. If too many routes remain, the longest are cut."""
+        for position in range(first_star, max(map(len, self._counts))):
             self._replace(self._with_stars_at(position))
         while len(self._counts) > _MAX_ROUTES:
             depth = max(map(len, self._counts))
             self._replace({r: self._parent_of(r) for r in self._counts if len(r) == depth})
-        return self._counts
 
     def _with_stars_at(self, position: int) -> dict[Pattern, Pattern]:
         """Routes vary at `position` if they agree before it, and end there or agree again later."""
@@ -78,6 +80,8 @@ class RouteCover:
         return route
 
     def _replace(self, wider: dict[Pattern, Pattern]) -> None:
+        if not wider:
+            return
         routes = [wider.get(route, route) for route in self._counts]
         merged: Counter[Pattern] = Counter()
         for route, count in zip(routes, self._counts.values(), strict=True):
