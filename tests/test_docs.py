@@ -1,4 +1,7 @@
-"""Runs every code sample in the README and the docs, and checks their links."""
+"""Runs every code sample in the README and the docs, and checks their links.
+
+tests/guides checks what the README and the guides say of their samples.
+"""
 
 import re
 from pathlib import Path
@@ -12,12 +15,12 @@ from tests.support.manual import FENCE, RUNNERS, text_of
 from tests.support.processes import ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+# The tutorial's samples build on each other and need a server, which its own test gives them.
+SAMPLED = [p for p in PAGES if FENCE.search(text_of(p)) and p.name != "tutorial.md"]
 ACCESS_LOG = log_of(("/", 200), ("/%7Ea", 200), ("/ci/jobs/fix%252Fcart", 200), ("/..%2Fetc", 404))
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if FENCE.search(text_of(p))], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("page", SAMPLED, ids=lambda page: page.name)
 def test_samples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("access.log").write_text(ACCESS_LOG)
@@ -37,23 +40,6 @@ def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text_of(page)):
         headings = re.findall(r"^#+ (.*)", text_of(page.parent / file if file else page), re.M)
         assert anchor in ["", *map(anchor_of, headings)], f"{file}#{anchor}"
-
-
-def test_the_readmes_table_is_true():
-    rows = re.findall(r"^\| `(.*?)` \| (.*) \|$", text_of(ROOT / "README.md"), re.MULTILINE)
-    assert len(rows) == 5
-    for request, claim in rows:
-        is_host = request.startswith("Host: ")
-        v = urlgate.check("/", request[6:]) if is_host else urlgate.check(request)
-        assert (
-            claim
-            == {
-                "rewrite": f"the app gets `{v.host or v.target}`",
-                "redirect": f"{v.status} to `{v.location}`",
-                "reject": f"{v.status}, `{v.rule}`",
-                "pass": "passes, and is reported" * bool(v.findings),
-            }[v.outcome]
-        )
 
 
 def test_the_rule_reference_is_current():

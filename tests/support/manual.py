@@ -42,6 +42,15 @@ def samples_in(text, language):
     return [code for fence, code in FENCE.findall(text) if fence == language]
 
 
+def tables_in(text, first_heading):
+    """The rows, as dictionaries, of each table whose first column has this heading."""
+    rows = []
+    for table in re.findall(rf"^\| {first_heading} \|.*\n(?:\|.*\n)+", text, re.MULTILINE):
+        headings, _, *lines = (line.strip("| ").split(" | ") for line in table.splitlines())
+        rows += [dict(zip(headings, cells, strict=True)) for cells in lines]
+    return rows
+
+
 def defined_by(code):
     """The names that a Python sample defines."""
     names = {"__name__": "sample"}
