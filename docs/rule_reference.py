@@ -1,5 +1,6 @@
 """Writes docs/rules.md from the rule table. `make docs` runs it."""
 
+import json
 from typing import get_args
 
 from urlgate import Preset
@@ -11,11 +12,27 @@ _INTRODUCTION = """\
 
 # Rules
 
-In the order in which findings are listed and fixes run. [Policy](policy.md) has the actions, and
-[Recipes](recipes.md) the usual exceptions. `default` refuses only what honest clients hardly ever
-send, since a guard that breaks real links gets switched off. `strict` suits an API whose clients
-you control. `cache` is `default` with one spelling for each query.
+Each rule looks for one kind of fault in a request. If a request of yours was refused, look up the
+`rule` from the response here. The table shows what each [preset](policy.md#presets) does when the
+rule fires, and [Actions](policy.md#actions) explains those words.
+
+To change one rule, name it in your policy, on as narrow a [route](policy.md#routes) as you can.
+[Recipes](recipes.md) has the usual exceptions.
+
+```toml
+[routes."/old-catalogue"]
+rules.bad-utf8 = "report"
+```
+
+Findings are listed, and fixes run, in the order of this table. The [glossary](glossary.md) explains
+words such as target, segment and escape.
 """
+
+
+def _needed_for(rule):
+    keys = ", ".join(f"{key}={json.dumps(value)}" for key, value in rule.example_keys.items())
+    prefix = f" and the prefix `{rule.example_prefix}`" if rule.example_prefix else ""
+    return f", with `{keys}`{prefix}" if keys else ""
 
 
 def reference():
@@ -26,10 +43,10 @@ def reference():
     for code, rule in RULES.items():
         lines += [
             f"\n## {code}\n\n{rule.problem}\n",
-            f"- Fires on: {rule.fires_on}.",
-            f"- Example: `{printable(rule.example, 40)}`",
-            f"- Remedy: {rule.remedy}",
-            f"- Takes: {', '.join(rule.actions)}.",
+            f"- Example: `{printable(rule.example, 40)}`{_needed_for(rule)}",
+            f"- What to do: {rule.remedy}",
+            f"- It fires on {rule.fires_on}.",
+            f"- Possible actions: {', '.join(rule.actions)}.",
         ]
     return "\n".join(lines) + "\n"
 

@@ -28,7 +28,8 @@ _TABLE = (
         before_route=True,
         problem="The request target is too long.",
         remedy="Send the data in the body, or raise max_target_length.",
-        fires_on="a target over `max_target_length`, as sent or once fixed",
+        fires_on="a target that is longer than `max_target_length`, either as it was sent or once "
+        "it is fixed",
         example="/" + "a" * 16384,
     ),
     Rule(
@@ -39,8 +40,9 @@ _TABLE = (
         names_param=False,
         problem="The request target is not a valid path or URL for this host.",
         remedy="Send a path that starts with a slash, and no fragment.",
-        fires_on="a target that is not `/...`, `*` or an absolute `http(s)` URL; a raw `#`; an "
-        "absolute URL whose host differs from Host; a mount prefix that ends inside a segment",
+        fires_on="a target that is not a path starting with `/`, a `*` or a whole `http(s)` URL. "
+        "It also fires on an unescaped `#`, on a whole URL whose host differs from the Host "
+        "header, and on a mount prefix that ends inside a segment",
         example="/page#section",
     ),
     Rule(
@@ -49,8 +51,8 @@ _TABLE = (
         before_route=True,
         problem="The app is not served beneath this prefix.",
         remedy="If the prefix is yours, add it to allowed_prefixes.",
-        fires_on="a mount prefix that is not in `allowed_prefixes`, whether or not the target has "
-        "it. Only a middleware knows the prefix",
+        fires_on="a mount prefix that is not in `allowed_prefixes`, whether it came in the target "
+        "or in a header. Only the middleware knows the prefix, so `check` never fires this rule",
         example="/other/page",
         example_keys={"allowed_prefixes": ["/app"]},
         example_prefix="/other",
@@ -61,8 +63,8 @@ _TABLE = (
         host=host.is_invalid,
         problem="The Host header is not a valid host.",
         remedy="Send one Host header, with a name or address and an optional port.",
-        fires_on="a Host that `canonical_host` refuses, a repeated Host, or a non-ASCII label that "
-        "maps to plain ASCII",
+        fires_on="a Host header that `canonical_host` refuses, or more than one Host header. It "
+        "also fires on a label that is not ASCII but would turn into plain ASCII",
         example="http://0x7f.1/",
     ),
     Rule(
@@ -71,8 +73,8 @@ _TABLE = (
         host=host.is_not_allowed,
         problem="This host is not served here.",
         remedy="If the name is yours, add it to allowed_hosts.",
-        fires_on="a Host that is not in `allowed_hosts`; a missing or empty one passes only where "
-        "any host does",
+        fires_on="a host that `allowed_hosts` does not cover. A missing or empty Host header "
+        "passes only where any host would",
         example="http://other.test/",
         example_keys={"allowed_hosts": ["shop.test"]},
     ),
@@ -83,8 +85,9 @@ _TABLE = (
         host=host.is_lookalike,
         problem="The host name imitates another with letters of a different script.",
         remedy="If the name is yours, list it exactly in allowed_hosts.",
-        fires_on="a label that mixes scripts or digit systems, or has only Cyrillic or Greek "
-        "letters that look Latin, beneath a top-level domain that does not use that script",
+        fires_on="a label that mixes scripts or digit systems. It also fires on a label that has "
+        "only Cyrillic or Greek letters that look Latin, unless the top-level domain uses that "
+        "script",
         example="http://xn--pple-43d.com/",
     ),
     Rule(
@@ -94,7 +97,8 @@ _TABLE = (
         host=host.is_misspelled,
         problem="The host is not in its canonical spelling.",
         remedy="Use lower-case Punycode, with no default port and no trailing dot.",
-        fires_on="upper case, Unicode, the default port, one trailing dot or a long IPv6 form",
+        fires_on="a host with upper-case or Unicode letters, the scheme's default port or a "
+        "trailing dot, and an IPv6 address that is not in its short form",
         example="http://SHOP.test.:80/",
     ),
     Rule(
@@ -105,10 +109,11 @@ _TABLE = (
         before_route=True,
         problem="The path has a segment that climbs to a parent directory.",
         remedy="Resolve the link before sending it, as a browser does.",
-        fires_on="a segment `..` after one to four decodes. `\\` separates too; `;params`, "
-        "trailing spaces and a leading `C:` are ignored; U+2024, 2025, FE30, FE52, FF0E, FF0F, "
-        "FE68 and FF3C count as the dots and slashes they fold to. The fix resolves only what a "
-        "browser would, and never above the root",
+        fires_on="a `..` segment that shows after one to four decodes. Some systems are lenient, "
+        "so `\\` counts as a slash, and a `;` with what follows it, trailing spaces and a leading "
+        "`C:` are ignored. The look-alikes U+2024, 2025, FE30, FE52, FF0E, FF0F, FE68 and FF3C "
+        "count as dots and slashes. The fix resolves only what a browser would, and never climbs "
+        "above the root",
         example="/files/%252e%252e%252fsecret",
     ),
     Rule(
@@ -119,7 +124,8 @@ _TABLE = (
         query=Check(query.find_raw_control, needs=Needs(raw=CONTROLS.encode())),
         problem="The target has a control character.",
         remedy="Remove it, or send it escaped in the query.",
-        fires_on="U+0000 to 001F or 007F in the decoded path, or raw anywhere in the target",
+        fires_on="a control character (U+0000 to 001F, or 007F) in the decoded path, or an "
+        "unescaped one anywhere in the target",
         example="/shell.php%00.png",
     ),
     Rule(
@@ -128,7 +134,8 @@ _TABLE = (
         path=Check(path.find_bad_escape, escape_stray_percents, needs=_STILL_ENCODED),
         problem="The path has a percent sign without two hex digits.",
         remedy="Write a percent sign as %25, or set this rule to redirect.",
-        fires_on="`%` without two hex digits in the path; the fix makes it `%25`",
+        fires_on="a `%` in the path that is not followed by two hex digits. The fix writes it as "
+        "`%25`",
         example="/sale/50%-off",
     ),
     Rule(
@@ -136,8 +143,9 @@ _TABLE = (
         default="reject",
         path=Check(path.find_bad_utf8, needs=Needs(text=NOT_UTF8)),
         problem="The decoded path is not UTF-8.",
-        remedy="Encode the text as UTF-8, or set this rule to report on the route of old links.",
-        fires_on="a decoded path that is not UTF-8, overlong forms and surrogates included",
+        remedy="Encode the text as UTF-8. For old links, set this rule to report on their route.",
+        fires_on="a decoded path that is not valid UTF-8, such as a link in Latin-1. Overlong "
+        "forms and surrogates count as invalid",
         example="/katalog/T%FCr.htm",
     ),
     Rule(
@@ -147,8 +155,8 @@ _TABLE = (
         path=Check(path.find_double_encoded_delimiter, needs=_STILL_ENCODED),
         problem="The path hides a delimiter or control character under more than one encoding.",
         remedy="Encode each segment once, or set this rule to report on the route that needs it.",
-        fires_on="a second, third or fourth decode of the path that yields `/`, `\\`, `?`, `#` or "
-        "a control, or escapes that remain after four",
+        fires_on="a path in which a second, third or fourth decode brings out `/`, `\\`, `?`, `#` "
+        "or a control character, or which still has escapes after four decodes",
         example="/jobs/fix%252Fcart",
     ),
     Rule(
@@ -159,7 +167,7 @@ _TABLE = (
         path=Check(path.find_double_encoding, needs=_STILL_ENCODED),
         problem="The path is encoded more than once.",
         remedy="Encode each segment once, and never decode it again in a handler.",
-        fires_on="a decoded path that still holds `%XX`",
+        fires_on="a path that still has an escape, such as `%20`, after it has been decoded once",
         example="/files/annual%2520report.pdf",
     ),
     Rule(
@@ -169,8 +177,9 @@ _TABLE = (
         opaque="allow",
         path=Check(path.find_encoded_slash, needs=Needs(escapes=escaped(b"/"))),
         problem="The path has an escaped slash.",
-        remedy="Routers take it for a separator: read Verdict.segments, or move it to the query.",
-        fires_on="`%2F` in the path; it stays escaped in `target`",
+        remedy="Routers read it as a real slash, so move the value to the query, or allow this "
+        "rule and set keep_slashes on its route.",
+        fires_on="`%2F` in the path. It stays escaped in the verdict's `target`",
         example="/projects/team%2Fwidget",
     ),
     Rule(
@@ -180,7 +189,7 @@ _TABLE = (
         opaque="allow",
         path=Check(path.find_backslash, needs=Needs(text="\\")),
         problem="The path has a backslash.",
-        remedy="Windows takes it for a separator: keep it out of file names.",
+        remedy="Keep it out of file names, because Windows reads it as a slash.",
         fires_on="`\\` or `%5C` in the path",
         example="/accounts/CORP%5Cbot",
     ),
@@ -190,7 +199,8 @@ _TABLE = (
         strict="reject",
         path=Check(path.find_semicolon, needs=Needs(text=";")),
         problem="The path has a semicolon.",
-        remedy="Some proxies and servers cut a segment there: move parameters to the query.",
+        remedy="Move parameters to the query, because some proxies and servers cut a segment at a "
+        "semicolon.",
         fires_on="`;` or `%3B` in the path",
         example="/cart;session=1",
     ),
@@ -202,7 +212,7 @@ _TABLE = (
         problem="The path has an invisible or direction-changing character.",
         remedy="Remove it from the link.",
         fires_on="U+0080 to 009F, 061C, 200B, 200E, 200F, 2028 to 202E, 2066 to 2069 or FEFF in "
-        "the path; joiners are ordinary text",
+        "the path. Zero-width joiners pass, because Persian and emoji need them",
         example="/photo%E2%80%AEgnp.exe",
     ),
     Rule(
@@ -212,8 +222,9 @@ _TABLE = (
         opaque="allow",
         path=Check(path.find_drive_letter, needs=Needs(text=":", confirmed_by=path.DRIVE_LETTER)),
         problem="The path has a segment that names a Windows drive.",
-        remedy="On Windows it starts an absolute path: use the framework's safe join.",
-        fires_on="a segment that is one letter and a colon",
+        remedy="If the path names a file, declare it with the path key, because Windows would "
+        "leave your folder for that drive.",
+        fires_on="a segment that consists of one letter and a colon",
         example="/files/C:/boot.ini",
     ),
     Rule(
@@ -223,9 +234,9 @@ _TABLE = (
         opaque="allow",
         path=Check(path.find_embedded_url, needs=Needs(pairs=("//",))),
         problem="The path has a URL inside it.",
-        remedy="Check its host before fetching it, or move it to the query.",
-        fires_on="a scheme of two or more characters and `://`, such as `https://` or `s3://`, in "
-        "the decoded path; these two slashes are no empty segment",
+        remedy="Check that URL's host before you fetch it, or move it to the query.",
+        fires_on="a scheme of two or more characters followed by `://` in the decoded path, such "
+        "as `https://` or `s3://`. Those two slashes do not count as an empty segment",
         example="/thumb/https://img.test/cat.jpg",
     ),
     Rule(
@@ -239,8 +250,8 @@ _TABLE = (
         changes_text=True,
         problem="The path has two separators in a row.",
         remedy="Join the parts of the URL with one slash.",
-        fires_on="two separators (`/`, `\\`) in a row in the decoded path; the fix merges raw "
-        "slashes",
+        fires_on="two slashes or backslashes in a row in the decoded path. The fix merges only "
+        "slashes that were sent unescaped",
         example="/files//etc/passwd",
     ),
     Rule(
@@ -256,8 +267,8 @@ _TABLE = (
         changes_text=True,
         problem="The path has a segment that is a single dot.",
         remedy="Resolve the link before sending it.",
-        fires_on="a segment `.` in the decoded path, split as for `traversal`; the fix removes "
-        "those between raw slashes",
+        fires_on="a `.` segment in the decoded path, which is read as leniently as for "
+        "`traversal`. The fix removes only those that stand between unescaped slashes",
         example="/docs/./intro",
     ),
     Rule(
@@ -266,10 +277,10 @@ _TABLE = (
         guard="reject",
         path=Check(path.find_partial_traversal, needs=_TWO_DOTS),
         problem="The path has a segment that ends in two dots.",
-        remedy="If names here do end so, set this rule to report on their route.",
-        fires_on="a segment that ends in exactly two dots, has more before them, and has a "
-        "separator after it, at any decode depth. A route such as `/static{p:path}`, or an nginx "
-        "alias, reads `/static../x` as `../x`",
+        remedy="If your own names end in two dots, set this rule to report on their route.",
+        fires_on="a segment that has some text, then exactly two dots, and then a slash or "
+        "backslash, after any of up to four decodes. A router's pattern such as `/static{p:path}`, "
+        "or an nginx alias, would read `/static../x` as the file `../x`",
         example="/static../secret",
     ),
     Rule(
@@ -282,7 +293,8 @@ _TABLE = (
         on_declared_path=True,
         problem="A value that must name a file inside a folder does not.",
         remedy="Send a relative name with single slashes, and no parent directory or drive.",
-        fires_on="a parameter or path that is declared a `file-name` or `file-path`, and is none",
+        fires_on="a parameter or path that you declared as a `file-name` or `file-path`, when its "
+        "value is not one",
         example="/download?file=/etc/passwd",
         example_keys={"params": {"file": "file-path"}},
     ),
@@ -292,7 +304,7 @@ _TABLE = (
         on_declared={"local-url": is_local_url},
         problem="A value that must be a URL on this site is not.",
         remedy="Send a path. If the other host is yours, add it to allowed_hosts.",
-        fires_on="a parameter that is declared a `local-url`, and is none",
+        fires_on="a parameter that you declared as a `local-url`, when its value is not one",
         example="/login?next=//other.test",
         example_keys={"params": {"next": "local-url"}},
     ),
@@ -301,7 +313,7 @@ _TABLE = (
         default="reject",
         query=Check(query.find_nul, needs=Needs(text="\0")),
         problem="The query has a NUL byte.",
-        remedy="Send binary data as Base64, or declare the parameter opaque.",
+        remedy="Send binary data as Base64, or declare the parameter as opaque in params.",
         fires_on="`%00` in the query",
         example="/get?name=a%00.png",
     ),
@@ -311,11 +323,13 @@ _TABLE = (
         skips=_FREE_TEXT,
         query=Check(nested.find_hidden_traversal, needs=_STILL_ENCODED),
         problem="A query parameter hides a parent directory under more than one encoding.",
-        remedy="Encode each name and value once.",
+        remedy="Encode each name and value once. If it is free text or a nested URL, declare it as "
+        "text in params.",
         fires_on="a name or value that shows more `..` segments after two to four decodes than "
-        "after one; a bare `..` with no separator does not count. It skips `_changelist_filters`, "
-        "and the query of a URL in `next`, `continue`, `redirect`, `redirect_to`, `redirect_uri`, "
-        "`redirect_url`, `return_to`, `return_url`, `returnurl` or `relaystate`, in any case",
+        "after one. A `..` with no slash beside it does not count. Apps nest a whole query in some "
+        "parameters, so the rule skips `_changelist_filters`, and what follows the `?` in `next`, "
+        "`continue`, `redirect`, `redirect_to`, `redirect_uri`, `redirect_url`, `return_to`, "
+        "`return_url`, `returnurl` and `relaystate`, in any letter case",
         example="/get?file=..%252Fsecret",
     ),
     Rule(
@@ -336,8 +350,9 @@ _TABLE = (
         skips=_FREE_TEXT,
         query=Check(path.find_double_encoding, needs=_STILL_ENCODED),
         problem="A query parameter is encoded more than once.",
-        remedy="That is right for a nested URL; otherwise encode it once.",
-        fires_on="a decoded name or value that still holds `%XX`, as nested URLs rightly do",
+        remedy="Encode it once. If it is a nested URL, declare it as text in params.",
+        fires_on="a name or value that still has an escape after it has been decoded once. That is "
+        "normal for a URL inside a parameter",
         example="/search?q=a%2520b",
     ),
     Rule(
@@ -347,7 +362,7 @@ _TABLE = (
         query=Check(path.find_bad_utf8, needs=Needs(text=NOT_UTF8)),
         problem="A decoded query parameter is not UTF-8.",
         remedy="Encode the text as UTF-8, or read the bytes from the raw query.",
-        fires_on="a decoded name or value that is not UTF-8; its bytes are kept",
+        fires_on="a decoded name or value that is not valid UTF-8. No fix changes those bytes",
         example="/search?q=T%FCr",
     ),
     Rule(
@@ -356,9 +371,9 @@ _TABLE = (
         query=Check(query.find_duplicate, needs=Needs(raw=b"&")),
         skips=(),
         problem="The query has a parameter twice.",
-        remedy="Send it once, or end a list's name in [].",
-        fires_on="a decoded name that comes twice and does not end in `[]`. Flask reads the first "
-        "value, and Django and Starlette the last",
+        remedy="Send it once. If it is a list, end its name in [].",
+        fires_on="a decoded name that comes more than once and does not end in `[]`. Flask reads "
+        "the first value, but Django and Starlette read the last",
         example="/account?role=user&role=admin",
     ),
     Rule(
@@ -371,10 +386,10 @@ _TABLE = (
             fix=query.escape_raw_characters, needs=Needs(raw=all_but(QUERY_CHARS + b"%"), text="%")
         ),
         problem="The target has a character that must be escaped.",
-        remedy="Percent-encode it.",
-        fires_on="a byte that RFC 3986 does not allow raw there, or a stray `%` in the query. "
-        "Bytes above 0x7F are escaped even where this rule is off or skipped, since frameworks "
-        "read them differently",
+        remedy="Write it as an escape, such as %20 for a space.",
+        fires_on="a character that RFC 3986 does not allow there without an escape, or a stray `%` "
+        "in the query. Bytes above 0x7F are escaped even where this rule is off or skipped, "
+        "because frameworks read them in different ways",
         example="/list?ids[]=1",
     ),
     Rule(
@@ -386,7 +401,7 @@ _TABLE = (
         query=Check(fix=spelling.upper_case_hex, needs=Needs(escapes=LOWER_CASE_ESCAPES)),
         problem="An escape has lower-case hex digits.",
         remedy="Write them in upper case.",
-        fires_on="`%c3` for `%C3`",
+        fires_on="an escape with a lower-case letter, such as `%c3` instead of `%C3`",
         example="/caf%c3%a9",
     ),
     Rule(
@@ -398,7 +413,7 @@ _TABLE = (
         query=Check(fix=spelling.unescape_unreserved, needs=Needs(escapes=escaped(UNRESERVED))),
         problem="A character is escaped that never needs it.",
         remedy="Leave letters, digits and -._~ unescaped.",
-        fires_on="an escaped letter, digit or `-._~`",
+        fires_on="an escape that stands for an ASCII letter, a digit or one of `-._~`",
         example="/%7Euser",
     ),
     Rule(
@@ -419,10 +434,12 @@ _TABLE = (
         hides_escapes=True,
         changes_text=True,
         problem="The text is not in Unicode NFC, or has over 30 combining marks in a row.",
-        remedy="Normalise it to NFC, or allow this rule on a route whose files are named in NFD.",
-        fires_on="a path segment, query name or value that is UTF-8 but not NFC. Where NFC would "
-        "make ASCII (from U+037E, 1FEF or 212A), `fix` becomes `redirect`. More than 30 combining "
-        "marks in a row have no safe fix",
+        remedy="Normalise it to NFC. If your stored names are not all in NFC, use the guard "
+        "preset.",
+        fires_on="a path segment, or a name or value in the query, that is valid UTF-8 but not in "
+        "NFC. NFC turns U+037E, 1FEF and 212A into ASCII, so for those `fix` redirects instead, "
+        "which lets a proxy see the result. More than 30 combining marks in a row cannot be fixed "
+        "safely, so `fix` and `redirect` refuse them",
         example="/cafe%CC%81",
     ),
     Rule(
@@ -433,8 +450,9 @@ _TABLE = (
         query=Check(fix=query.escape_reserved),
         problem="A reserved character is not in the one spelling that cache keys use.",
         remedy="Build the URL with build_url or encode_component.",
-        fires_on="in the path, an escaped `!$&'()*,=:@` (`;` and `+` stay as sent); in the query, "
-        "a name or value with anything raw but unreserved characters (a space is `%20`)",
+        fires_on="an escaped `!$&'()*,=:@` in the path, where `;` and `+` stay as they were sent. "
+        "In the query it fires on a name or value that has anything unescaped but letters, digits "
+        "and `-._~`, and the fix writes a space as `%20`",
         example="/%40garden?q=a+b",
     ),
     Rule(
@@ -446,7 +464,7 @@ _TABLE = (
         changes_text=True,
         problem="The query has a parameter that this site ignores.",
         remedy="If the app needs it, take it out of drop_params, or add it to keep_params.",
-        fires_on="a parameter that is in `drop_params`, or not in `keep_params`",
+        fires_on="a parameter that `drop_params` lists, or that `keep_params` leaves out",
         example="/post?id=7&utm_source=feed",
         example_keys={"drop_params": ["utm_*"]},
     ),
@@ -459,9 +477,9 @@ _TABLE = (
         on_whole_params=True,
         problem="The query's parameters are not sorted by name, or one is empty.",
         remedy="Sort them by name.",
-        fires_on="parameters not sorted by decoded name, or empty pairs (`&&`). Repeated names "
-        "keep their order, and so do names that agree up to their first `[`; `a` and `a=` stay "
-        "distinct",
+        fires_on="parameters that are not sorted by their decoded names, or an empty one (`&&`). "
+        "The fix keeps the order of repeated names, and of names that are the same up to their "
+        "first `[`. It also keeps `a` and `a=` apart",
         example="/list?page=2&order=name",
     ),
 )
