@@ -78,4 +78,5 @@ def test_who_logs_a_foreign_host(host, keys, logger, caplog):
     settings = defined_by(*samples_in(section, "python"))
     with as_django_settings(settings | {"URLGATE": settings["URLGATE"] | keys}):
         assert django.test.Client().get("/", headers={"Host": host}).status_code == 400
-    assert [record.name for record in caplog.records] == [logger]
+    # Django 4.2 also logs its own 400 as a bad request.
+    assert {record.name for record in caplog.records} - {"django.request"} == {logger}
