@@ -46,5 +46,5 @@ def test_the_presets_differ_as_the_table_says(preset):
 
 def test_the_manual_lists_every_page():
     listed = {re.search(r"\((.*)\)", row["page"])[1] for row in tables_in(README, "page")}
-    pages = [*ROOT.glob("docs/*.md"), *ROOT.glob("CHANGELOG.md")]
+    pages = [*ROOT.glob("docs/*.md"), ROOT / "CHANGELOG.md"]
     assert listed == {page.relative_to(ROOT).as_posix() for page in pages}
