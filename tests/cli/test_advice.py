@@ -3,9 +3,9 @@
 import tomllib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 
-from tests.cli.policies import hosts, methods, policies, targets
+from tests.cli.policies import ROUTES, hosts, methods, policies, targets
 from urlgate import Policy, check
 from urlgate._rules.table import RULES
 from urlgate.cli.advice import allow_with
@@ -25,6 +25,7 @@ def following(advice, policy):
 
 
 @settings(max_examples=settings().max_examples // 3)
+@example(b"/./a//a%2Fb", b"a.test", "GET", Policy(preset="strict", routes=ROUTES))
 @given(targets, hosts, methods, policies)
 def test_advice_works_when_followed(target, host, method, policy):
     before = check(target, host, method=method, policy=policy)
@@ -41,7 +42,8 @@ def test_advice_works_when_followed(target, host, method, policy):
         if finding.action != "reject":
             assert finding.rule not in {each.rule for each in after.findings}, advice
         assert '"*"' not in advice
-        assert "host-not-allowed" not in advice
+        # A new route repeats what the policy's author set on the wider one.
+        assert "host-not-allowed" not in advice or "host-not-allowed" in str(policy.routes)
         changes = tomllib.loads(advice)
         if changes.keys() != {"routes"} or "/" in changes["routes"]:
             assert "whole site" in advice.replace("\n# ", " ")

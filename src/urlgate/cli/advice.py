@@ -1,6 +1,6 @@
 """What `explain` advises. Each piece of advice is tried on the request before it is given."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from textwrap import wrap
 from typing import Any
 
@@ -9,8 +9,16 @@ from .._rules.table import RULES
 from .._syntax.segments import pattern_of
 from .._text.unicode import nfc_if_safe
 from ..verdict import Finding
-from .allowances import can_be_named, dropped_params, host_name_of, redirect_target_of, to_keep
-from .draft import MAX_LENGTH, Allowance, Draft, Table, Wishes
+from .allowances import (
+    Allowance,
+    Table,
+    can_be_named,
+    dropped_params,
+    host_name_of,
+    redirect_target_of,
+    to_keep,
+)
+from .draft import MAX_LENGTH, Draft, Wishes
 from .logs import Entry
 from .tally import judge_entry
 from .toml_text import lines_of, value_of
@@ -90,12 +98,14 @@ def _tries(fault: Finding, entry: Entry, result: Judgement, draft: Draft) -> Ite
 
 
 def _with(
-    allowances: Iterable[Allowance], entry: Entry, draft: Draft, *, insist: bool = False
+    allowances: list[Allowance], entry: Entry, draft: Draft, *, insist: bool = False
 ) -> Draft:
     wishes = Wishes(draft)
     for allowance in allowances:
         wishes.add(entry, allowance, insist=insist)
-    return wishes.granted()
+    better = wishes.granted()
+    # With the exception, the request may reach another route that needs it too.
+    return draft if better.settings == draft.settings else _with(allowances, entry, better)
 
 
 def _with_folders_in_the_path(draft: Draft) -> Iterator[Draft]:
@@ -114,7 +124,7 @@ def _with_the_other_host(other: str, entry: Entry, draft: Draft) -> Iterator[Dra
             yield _with(hosts, entry, draft, insist=True)
 
 
-def _on_a_route(fault: Finding, entry: Entry, draft: Draft) -> Iterator[Iterable[Allowance]]:
+def _on_a_route(fault: Finding, entry: Entry, draft: Draft) -> Iterator[list[Allowance]]:
     code, param = fault.rule, nfc_if_safe(fault.param or "")
     rule = RULES[code]
     if rule.host and (name := host_name_of(entry)):

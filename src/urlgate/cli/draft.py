@@ -4,21 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import takewhile
-from typing import Any, NamedTuple
 
 from .._config.compiled import Rulebook
 from .._config.route import Ruleset
 from .._rules.path import find_traversal, resolve_like_a_browser
-from .._rules.patterns import Patterns
 from .._syntax.decodes import Layers
 from .._syntax.segments import SKIPPED, Pattern, composed, in_nfc, pattern_of
 from .._syntax.target import split_target
 from .._text.percent import ESCAPED_SLASH, PCHAR, decode, escaper
+from .allowances import Allowance, Table
 from .declared_names import DeclaredNames
 from .logs import Entry
 from .route_cover import RouteCover, covers, overlaps, widest_cover
-
-Table = dict[str, Any]
+from .tally import judge_entry
 
 # Past any target that a server takes.
 MAX_LENGTH = 1 << 20
@@ -27,39 +25,6 @@ _MAX_DEPTH = 12
 _NEVER_COPIED = ("params", "path")
 
 _escape_segment = escaper(PCHAR.replace(b"*", b""))
-
-
-class Allowance(NamedTuple):
-    """One edit to a table of the policy.
-
-    In `rules` and `params`, `name` is set to `value`. `allowed_hosts` and `keep_params` gain
-    `name`, and `drop_params` loses the patterns that match it.
-    """
-
-    key: str
-    name: str
-    value: str = ""
-
-    def applied_to(self, table: Table, top: Table) -> Table:
-        if self.value:
-            return {**table, self.key: {**table.get(self.key, {}), self.name: self.value}}
-        items = table.get(self.key, top[self.key]) or ()
-        if self.key == "drop_params":
-            kept = [pattern for pattern in items if not Patterns([pattern]).matches(self.name)]
-            return {**table, self.key: tuple(kept)}
-        return {**table, self.key: tuple(dict.fromkeys([*items, self.name]))}
-
-    def is_of_use_under(self, rules: Ruleset) -> bool:
-        if self.key == "rules":
-            return rules.actions[self.name] not in ("allow", self.value)
-        if self.key == "allowed_hosts":
-            # Where any host is allowed, a list would shut out the site's own.
-            return not rules.host.allowed.allows_any or bool(rules.host.allowed.exact)
-        if self.key == "keep_params":
-            return bool(rules.dropped and rules.dropped.keeps_only_some)
-        if self.key == "drop_params":
-            return bool(rules.dropped and Patterns(rules.dropped.written).matches(self.name))
-        return True
 
 
 @dataclass(frozen=True)
@@ -86,7 +51,9 @@ class Draft:
 
     def rules_of(self, entry: Entry) -> list[Ruleset]:
         """The rules of each route that the request must pass."""
-        return self.book.routing.all_rules_for(self.path_of(entry), None)
+        as_sent = self.book.routing.all_rules_for(self.path_of(entry), None)
+        # Where a path has several readings, one route's fix can bring it onto yet another route.
+        return [*as_sent, judge_entry(self.book, entry).rules] if len(as_sent) > 1 else as_sent
 
     def declares(self, entry: Entry, param: str) -> bool:
         return DeclaredNames(self.settings).has(param, self.path_of(entry))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from .._judge.record import Judgement
 from .._rules.table import RULES
-from .allowances import dropped_params, host_name_of, is_tracking, to_keep
+from .allowances import Allowance, Table, dropped_params, host_name_of, is_tracking, to_keep
 from .changes import changing_rules
-from .draft import MAX_LENGTH, Allowance, Draft, Table, Wishes
+from .draft import MAX_LENGTH, Draft, Wishes
 from .logs import Entry
 from .tally import judge_entry
 

@@ -7,7 +7,7 @@ from textwrap import wrap
 from .._rules.table import RULES
 from .._syntax.segments import pattern_of
 from ..policy import Policy, settings_of
-from .draft import Allowance, Table
+from .allowances import Allowance, Table
 from .report import Summary
 from .suggest import Suggestion
 from .terminal import counted
