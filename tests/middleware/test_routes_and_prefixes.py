@@ -163,3 +163,16 @@ def test_after_routing_a_fix_that_cannot_reach_the_parameters_is_a_refusal(middl
     assert stacks.call_asgi(app, "/files//etc/passwd").rule == "empty-segment"
     assert stacks.call_asgi(app, "/files/e%CC%81/%61").json() == {"p": "é/a"}
     assert stacks.call_asgi(app, "/t/a/../b").json() == {"tenant": "t", "p": "b"}
+
+
+@every_stack
+@pytest.mark.parametrize("prefix", ["", "/app"])
+def test_a_router_that_merges_only_the_first_slashes(stack, prefix):
+    routes = {
+        f"{prefix}/repos/*/files": {"path": "file-path"},
+        f"{prefix}/tight": {"rules": {"semicolon": "reject"}},
+        f"{prefix}/tight/inner": {},
+    }
+    send = stacks.client(stack, {"preset": "opaque", "routes": routes})
+    assert send(f"{prefix}//repos/./files//etc", prefix=prefix).rule == "unsafe-file"
+    assert send(f"{prefix}//tight//inner/a;b", prefix=prefix).rule == "semicolon"

@@ -7,7 +7,7 @@ make a path mean different things, the request must pass the route of each readi
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from .._syntax.segments import composed, is_beneath, split_after, tidy_segments
+from .._syntax.segments import composed, is_beneath, split_after, tidy_segments, with_slashes_merged
 from .._text.percent import ESCAPED_SLASH, PERCENT, decode, quote_path, to_wire
 from .keys import Route
 from .route import Ruleset
@@ -58,7 +58,7 @@ class Routing:
             segments = raw_path.split(b"/", self._depth + 1)[1:]
             if b"." not in segments and b"" not in segments[:-1]:
                 return [self._tree.rules_for(segments)]
-        found = [*self._by_reading(raw_path, mount is None or mount.splits)]
+        found = [*self._by_reading(raw_path, mount or Mount())]
         if mount:
             found += self._by_prefix(raw_path, mount, found)
         return [*dict.fromkeys(found)]
@@ -80,10 +80,12 @@ class Routing:
         is_trusted = self.allowed_prefixes is not None and self.allows(mount.prefix)
         return [] if is_trusted or not mount.hidden else [split_after(raw_path, mount.hidden)[1]]
 
-    def _by_reading(self, raw_path: bytes, splits: bool) -> Iterator[Ruleset]:
+    def _by_reading(self, raw_path: bytes, mount: Mount) -> Iterator[Ruleset]:
         yield self.rules_for(raw_path)
-        yield from self._as_routed(decode(raw_path).split(b"/")[1 : self._depth + 1])
-        if not splits or self.keeps_slashes(raw_path):
+        decoded = decode(raw_path)
+        for path in decoded, *with_slashes_merged(decoded, mount.prefix):
+            yield from self._as_routed(path.split(b"/", self._depth + 1)[1 : self._depth + 1])
+        if not mount.splits or self.keeps_slashes(raw_path):
             yield from self._as_routed(self._unsplit(raw_path))
 
     def _unsplit(self, raw_path: bytes) -> list[bytes]:
@@ -101,5 +103,5 @@ class Routing:
         forms = self.other_forms(raw_path, mount)
         hidden_depth = len(tidy_segments(quote_path(mount.hidden))) if forms else 0
         is_by_prefix_alone = any(0 < rules.depth <= hidden_depth for rules in found)
-        others = (rules for form in forms for rules in self._by_reading(form, mount.splits))
+        others = (rules for form in forms for rules in self._by_reading(form, mount))
         return [rules for rules in others if rules.depth or is_by_prefix_alone]

@@ -3,6 +3,8 @@
 from .._config.compiled import Rulebook
 from .._config.route import Ruleset
 from .._rules.local_urls import Site
+from .._syntax.segments import with_slashes_merged
+from .._text.percent import decode, quote_path
 from .record import Fired, Question
 
 
@@ -21,6 +23,10 @@ def inspect_beneath(
     book: Rulebook, question: Question, rules: Ruleset, paths: tuple[bytes, bytes], fired: Fired
 ) -> None:
     for path in dict.fromkeys(paths):
-        forms = path, *book.routing.other_forms(path, question.mount)
+        forms = [path, *book.routing.other_forms(path, question.mount)]
+        prefix = question.mount.prefix if question.mount else b""
+        forms += [
+            quote_path(each) for f in forms for each in with_slashes_merged(decode(f), prefix)
+        ]
         if any(map(rules.declared.has_unsafe_path, forms)):
             fired.update({code: rules.actions[code] for code in rules.declared.path_rules})

@@ -75,8 +75,10 @@ class _Component:
         if find := self._finds.get(code, check.find):
             spot = find(self._layers)
             return self._layers.raw_offset(spot) if spot else None
+        # The rule may have fired on another of the request's routes.
+        fix = self._fixes.get(code, None if check.setting else check.fix)
         try:
-            fixed = self._fixes[code](raw) if code in self._fixes else raw
+            fixed = fix(raw) if fix else raw
         except NoSafeFixError:
             return next(match.start() for match in _NON_ASCII.finditer(raw))
         if fixed == raw:

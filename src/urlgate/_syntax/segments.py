@@ -1,5 +1,7 @@
 """A path's segments, as routes are matched on them."""
 
+import re
+
 from .._text.percent import decode, from_text, to_text, to_wire
 from .._text.unicode import nfc_if_safe
 
@@ -7,6 +9,7 @@ from .._text.unicode import nfc_if_safe
 Pattern = tuple[bytes | None, ...]
 
 SKIPPED = (b"", b".")
+_SLASHES = re.compile(rb"//+")
 
 
 def composed(segment: bytes) -> bytes:
@@ -44,3 +47,14 @@ def split_after(raw_path: bytes, prefix: bytes) -> tuple[bytes, bytes]:
 
 def is_beneath(path: bytes, prefix: bytes) -> bool:
     return path.startswith(prefix) and path[len(prefix) : len(prefix) + 1] in (b"", b"/")
+
+
+def with_slashes_merged(path: bytes, prefix: bytes) -> list[bytes]:
+    """How routers that merge some slashes read a decoded path, if that differs.
+
+    Werkzeug merges those that follow the prefix, and Litestar all. Neither drops a "." segment.
+    """
+    if b"//" not in path:
+        return []
+    lead = prefix if is_beneath(path, prefix) else b""
+    return [lead + b"/" + path[len(lead) :].lstrip(b"/"), _SLASHES.sub(b"/", path)]
