@@ -1,6 +1,10 @@
 import pytest
 from django.core.handlers import asgi
 
+from tests.servers.fleet import COMMANDS, setup_header
+from tests.support import wire
+from tests.support.processes import python, serving
+
 FORCED = {"settings": {"FORCE_SCRIPT_NAME": "/app"}}
 FORWARDED = [("X-Forwarded-Prefix", "/app")]
 
@@ -106,3 +110,103 @@ def test_an_untrusted_forwarded_host_is_ignored(fleet, framework):
     assert (
         send("/x", headers=[("X-Forwarded-Host", "evil.test")]).json()["key"] == "http://a.test/x"
     )
+
+
+STRICT_ADMIN = {"preset": "strict"}
+HEALTH = {
+    "allowed_hosts": ["a.test"],
+    "routes": {"/health": {"allowed_hosts": ["*"]}, "/admin": STRICT_ADMIN},
+}
+asgi_frameworks = pytest.mark.parametrize("framework", ["starlette", "django"])
+
+
+@pytest.mark.parametrize("framework", ["flask", "django"])
+def test_gunicorn_cuts_its_prefix_inside_a_segment(fleet, framework):
+    send = fleet.client(
+        "gunicorn at /app", framework, policy={"routes": {"/app/admin": STRICT_ADMIN}}
+    )
+    for target in ("/app../secret", "/appadmin/a;b", "/app%2E%2E/secret"):
+        assert send(target).rule == "malformed-target"
+    assert send("/app/admin/a;b").rule == "semicolon"
+    assert send("/app/other/a;b").json()["param"] == "other/a;b"
+
+
+def test_without_urlgate_that_cut_makes_a_traversal(fleet):
+    bare = fleet.client("gunicorn at /app", "flask", copies=0)
+    assert bare("/app../secret").json()["param"] == "../secret"
+
+
+def root_path(prefix):
+    return [("Daphne-Root-Path", prefix)]
+
+
+@asgi_frameworks
+def test_daphnes_header_neither_selects_nor_hides_a_route(fleet, framework):
+    send = fleet.client("daphne", framework, policy=HEALTH)
+    assert send("/x", headers=root_path("/forged")).json()["key"] == "http://a.test/forged/x"
+    assert send("/health", "other.test").status == 200
+    assert send("/reset", "other.test", headers=root_path("/health")).rule == "host-not-allowed"
+    assert send("/admin/a;b", headers=root_path("/x")).rule == "semicolon"
+
+
+@asgi_frameworks
+@pytest.mark.parametrize(("server", "allowed"), [("daphne", []), ("daphne at /app", ["/app"])])
+def test_allowed_prefixes_refuses_daphnes_header(fleet, framework, server, allowed):
+    send = fleet.client(server, framework, policy={**HEALTH, "allowed_prefixes": allowed})
+    assert send("/reset").json()["param"] == "reset"
+    for target in ("/reset", "/health/reset"):
+        assert send(target, "other.test", headers=root_path("/health")).rule == "prefix-not-allowed"
+
+
+@pytest.mark.parametrize(
+    ("policy", "warnings"), [(HEALTH, 3), ({**HEALTH, "allowed_prefixes": []}, 0)]
+)
+def test_daphne_starts_with_a_warning_if_routes_lack_allowed_prefixes(tmp_path, policy, warnings):
+    (tmp_path / "site_asgi.py").write_text(
+        "import tests.apps.switchboard\n"
+        "from tests.support.stacks import ASGI_STACKS, build\n"
+        f"plain, starlette, django = (build(stack, {policy!r}) for stack in ASGI_STACKS)\n"
+    )
+    command = python("-m daphne -p {port} site_asgi:starlette")
+    with serving(command, tmp_path / "log", cwd=tmp_path) as server:
+        # Starlette builds its middleware for the first request, since daphne has no lifespan.
+        assert wire.send(server.port, "/x").status == 200
+    assert server.log.read_text().count("Set allowed_prefixes") == warnings
+
+
+@asgi_frameworks
+@pytest.mark.parametrize("server", ["hypercorn at /app", "daphne at /app"])
+def test_a_fix_that_makes_the_path_start_like_the_prefix(fleet, server, framework):
+    policy = {"rules": {"empty-segment": "fix"}, "routes": {"/app/admin": STRICT_ADMIN}}
+    assert fleet.client(server, framework, policy=policy)("//app/admin/a;b").rule == "semicolon"
+    # Once the prefix is known to be real, this is just another path beneath it.
+    send = fleet.client(server, framework, policy=policy | {"allowed_prefixes": ["/app"]})
+    views = send("//app/admin/a;b").json()
+    assert (views["param"], views["key"]) == ("app/admin/a;b", "http://a.test/app/app/admin/a;b")
+    assert send("/app/admin/a;b").rule == "semicolon"
+
+
+@pytest.fixture(scope="module")
+def raw_hypercorn(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hypercorn")
+    (folder / "config.toml").write_text("h11_pass_raw_headers = true")
+    command = [*python(COMMANDS["hypercorn"]), "--config", folder / "config.toml"]
+    with serving(command, folder / "log") as server:
+        yield server
+
+
+@asgi_frameworks
+def test_hypercorn_may_keep_the_case_of_header_names(raw_hypercorn, framework):
+    def send(host, **setup):
+        name, value = setup_header(framework, **setup)
+        return wire.send(raw_hypercorn.port, "/x", host, headers=[(name.lower(), value)])
+
+    policy = {"allowed_hosts": [".a.test"]}
+    assert send("other.test", policy=policy).rule == "host-not-allowed"
+    assert send("a.test/x", policy=policy).rule == "host-invalid"
+    assert send("a.test", policy=policy).json()["key"] == "http://a.test/x"
+    views = send("B.a.test.", policy=policy).json()
+    assert (views["host"], views["key"]) == ("b.a.test", "http://b.a.test/x")
+    if framework == "starlette":
+        # Which shows that the name did arrive as "Host": Starlette alone misses it.
+        assert send("a.test", copies=0).json()["host"] == ""
