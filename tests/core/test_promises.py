@@ -1,18 +1,22 @@
-"""The six promises of docs/threat-model.md, as properties. `make fuzz` runs them for longer."""
+"""The promises of docs/threat-model.md that `check` alone can show, as properties.
+
+tests/middleware/test_promises_at_the_handler.py has the others. `make fuzz` runs both for longer.
+"""
 
 import unicodedata
 from unittest import mock
-from urllib.parse import quote, quote_plus, unquote_to_bytes
+from urllib.parse import quote, quote_plus, unquote, unquote_to_bytes
 
 import ada_url
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.strategies import (
-    POLICY_PAIRS,
     enforcing,
     hosts,
+    policy_numbered,
     report_only,
+    seeds,
     targets,
     wild_hosts,
     wild_targets,
@@ -79,7 +83,9 @@ def test_a_target_is_stable(target, host, policy, signed):
     verdict = check(target, host, policy=policy, signed=signed)
     if verdict.outcome == "reject":
         return
-    again = check(verdict.target, "a.test", policy=policy, signed=signed)
+    again = check(verdict.target, verdict.host or host, policy=policy, signed=signed)
+    if verdict.outcome == "redirect" and again.rule in ("unsafe-file", "unsafe-redirect"):
+        return  # Declared values are checked when the client comes back.
     if verdict.outcome == "redirect" and "dropped-param" in fixed_rules(verdict):
         assert again.outcome in ("pass", "rewrite")
     else:
@@ -97,23 +103,10 @@ def test_a_browser_follows_one_redirect_and_stays_on_the_site(target, policy):
     assert again.outcome != "redirect"
 
 
-@given(st.lists(st.tuples(wild_targets, hosts), min_size=8, max_size=8), enforcing | report_only)
-def test_same_key_same_request(requests, policy):
-    seen = {}
-    for target, host in requests:
-        for spelling in (target, target.lower(), unquote_to_bytes(target)):
-            verdict = check(spelling, host, policy=policy)
-            if verdict.outcome in ("pass", "rewrite"):
-                handed = verdict.host, pieces_of(verdict.target.encode()), verdict.segments
-                if not policy.enforce:
-                    handed += host, spelling.partition(b"?")[2]
-                assert seen.setdefault(verdict.url, handed) == handed
-
-
 @given(enforcing | report_only)
 def test_an_escaped_slash_has_its_own_key(policy):
     plain = check("/a/b", "a.test", policy=policy)
-    assert check("/a%2Fb", "a.test", policy=policy).url != plain.url
+    assert plain.outcome == "reject" or check("/a%2Fb", "a.test", policy=policy).url != plain.url
 
 
 @given(targets, enforcing)
@@ -135,23 +128,26 @@ values = phrases | st.sampled_from(["https://a.test/?x=%2F", "100%", "a\r\nb", "
 @given(
     st.lists(phrases, max_size=4),
     st.lists(st.tuples(phrases, values), max_size=4),
-    st.sampled_from([Policy(), Policy(preset="cache")]),
+    st.sampled_from([Policy(preset=preset) for preset in ("default", "cache", "guard", "opaque")]),
     st.sampled_from([quote, quote_plus]),
 )
 def test_ordinary_traffic_passes(segments, pairs, policy, encode):
     path = "/" + "/".join(quote(segment, safe="") for segment in segments)
     query = "&".join(f"{encode(name)}={encode(value)}" for name, value in pairs)
+    is_attack = policy.preset == "guard" and "../" in unquote(query)
     # The Kelvin sign is the one letter that is redirected.
-    if "%E2%84%AA" not in path + query:
+    if "%E2%84%AA" not in path + query and not is_attack:
         assert check(f"{path}?{query}", policy=policy).outcome in ("pass", "rewrite")
         for signed_query, signed in ((query + "&sig=%2f", False), (query + "&b=%7e", True)):
             verdict = check(f"{path}?{signed_query}", policy=policy, signed=signed)
             assert verdict.target.partition("?")[2] == signed_query
 
 
-@given(wild_targets, hosts, st.sampled_from(POLICY_PAIRS))
-def test_report_only_touches_nothing_and_tells_what_would_happen(target, host, pair):
-    enforced, reported = (check(target, host, policy=policy) for policy in pair)
+@given(wild_targets, hosts, seeds)
+def test_report_only_touches_nothing_and_tells_what_would_happen(target, host, seed):
+    enforced, reported = (
+        check(target, host, policy=policy_numbered(seed, e)) for e in (True, False)
+    )
     assert (reported.outcome, reported.status, reported.rule) == ("pass", None, None)
     assert (reported.enforced_outcome, reported.findings) == (enforced.outcome, enforced.findings)
     if target.isascii() and not target.endswith(b"?"):

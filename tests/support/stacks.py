@@ -18,10 +18,11 @@ from urlgate import Policy, asgi, wsgi
 ASGI_STACKS = ["asgi", "starlette", "django-asgi"]
 WSGI_STACKS = ["wsgi", "flask", "django"]
 STACKS = ASGI_STACKS + WSGI_STACKS
+ECHO_BUILDERS = starlette_echo.build, flask_echo.build
 
 
-def build(stack, policy=None, guarded=True, **hooks):
-    """The framework's echo app. `policy` is a mapping."""
+def build(stack, policy=None, guarded=True, builders=ECHO_BUILDERS, **hooks):
+    """The framework's app. `policy` is a mapping. Django's routes are those of ROOT_URLCONF."""
     policy = policy or {}
     if stack.startswith("django"):
         middleware = ["urlgate_django.UrlGateMiddleware"] * guarded
@@ -31,10 +32,10 @@ def build(stack, policy=None, guarded=True, **hooks):
             for receiver in _django_middleware(app):
                 setting_changed.disconnect(receiver._note_change)
         return app
-    echo, plain = (starlette_echo, asgi) if stack in ASGI_STACKS else (flask_echo, wsgi)
+    builder, plain = (builders[0], asgi) if stack in ASGI_STACKS else (builders[1], wsgi)
     if stack in ("starlette", "flask") or not guarded:
-        return echo.build(policy, copies=int(guarded), **hooks)
-    return plain.UrlGateMiddleware(echo.build(copies=0), Policy.from_mapping(policy), **hooks)
+        return builder(policy, copies=int(guarded), **hooks)
+    return plain.UrlGateMiddleware(builder(copies=0), Policy.from_mapping(policy), **hooks)
 
 
 def _django_middleware(handler):
