@@ -83,7 +83,7 @@ def _screened(rules: Ruleset, path: bytes, query: bytes) -> Screening:
 
 def _unenforced(book: Rulebook, question: Question, parts: Parts, rules: Ruleset) -> Judgement:
     """On a route that only reports, the rules that come before the route still hold."""
-    if book.top.enforce and set(parts.fired.values()) - {"report"}:
+    if set(parts.fired.values()) - {"report"} and _first_enforcing(book, question).enforce:
         return judge_on_route(book, question, parts, book.no_rules, _ANY, _ANY)._replace(
             rules=rules
         )
@@ -92,9 +92,17 @@ def _unenforced(book: Rulebook, question: Question, parts: Parts, rules: Ruleset
 
 def _judge_unreadable(code: str, book: Rulebook, question: Question) -> Judgement:
     """No route can waive these, since the traversal check never ran. One can enforce them."""
-    rules = book.top if book.top.enforce else book.rules_for(split_target(question.target)[1])
+    rules = _first_enforcing(book, question)
     result = refusal(code, question.target, question.scheme, rules, {})
     return result if rules.enforce else _as_reported(_as_received(question, rules), result)
+
+
+def _first_enforcing(book: Rulebook, question: Question) -> Ruleset:
+    """Of the top level and the routes of the path as sent. If none enforces, the path's route."""
+    if book.top.enforce or not book.routes:
+        return book.top
+    found = book.routing.all_rules_for(split_target(question.target)[1], question.mount)
+    return next((rules for rules in found if rules.enforce), found[0])
 
 
 def _as_received(question: Question, rules: Ruleset) -> Judgement:
