@@ -7,6 +7,7 @@ from typing import Any
 from ._serving.daphne import warn_under_daphne
 from ._serving.decision import Amendment
 from ._serving.hooks import Hooks
+from ._serving.log_rate import flush_all
 from ._serving.pipeline import ScopePipeline
 from ._serving.responses import Headers, protected
 from .adapter import (
@@ -61,7 +62,11 @@ class UrlGateMiddleware:
 
     async def __call__(self, scope: Scope, receive: _Receive, send: _Send) -> None:
         if scope["type"] != "http" and scope["type"] != "websocket":
-            return await self.app(scope, receive, send)
+            try:
+                return await self.app(scope, receive, send)
+            finally:
+                # The lifespan has ended, and uvicorn may now exit without running `atexit`.
+                flush_all()
         decision = self._pipeline.decide_on(scope)
         if decision is PASS:
             return await self.app(scope, receive, send)
