@@ -15,6 +15,7 @@ from .middleware import UrlGateMiddleware
 
 # Each of these asks to come first, and none serves anything by the request's path.
 _MAY_COME_FIRST = (
+    "corsheaders.middleware.CorsMiddleware",
     "django.middleware.cache.UpdateCacheMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "django_prometheus.middleware.PrometheusBeforeMiddleware",

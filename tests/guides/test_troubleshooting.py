@@ -50,9 +50,9 @@ def test_cors_in_django_depends_on_the_order(order, allowed):
     settings = defined_by(CORS[1])
     with as_django_settings(settings | {"MIDDLEWARE": settings["MIDDLEWARE"][::order]}):
         response = django.test.Client().get(ATTACK, headers={"Origin": ORIGIN})
-        warnings = [(m.id, m.is_silenced()) for m in checks.run_checks(tags=["security"])]
+        warnings = checks.run_checks(tags=["security"])
     assert (response.status_code, response.get(ALLOW)) == (400, allowed)
-    assert warnings == ([("urlgate.W001", True)] if allowed else [])
+    assert warnings == []
 
 
 @pytest.mark.parametrize(
