@@ -75,12 +75,13 @@ class Ruleset(Shared):
         self.amends = self.no_vary_search or bool(self.static_suffixes)
 
         self.declared = declared = Declarations(routes, self.actions)
-        self.path = Steps(
-            self._active(attrgetter("path")),
-            Layers,
-            _ALWAYS_IN_PATH,
-            {declared.has_unsafe_path: declared.path_rules},
-        )
+        in_path = tuple(self._active(attrgetter("path")))
+        if declared.path_rules:
+            self.path = Steps(
+                in_path, Layers, _ALWAYS_IN_PATH, {declared.has_unsafe_path: declared.path_rules}
+            )
+        else:
+            self.path = _shared_path_steps(in_path)
         # The screen does not know the host, and so leaves a whole URL to the judge.
         unsafe_pairs = partial(declared.unsafe_pairs, site=Site("", "", host.allowed))
         self.query = Steps(
@@ -120,6 +121,12 @@ class Ruleset(Shared):
             # A 404 says nothing of the query, so there is nothing to fall back on.
             action = "report" if action == "fallback" else action
             yield rule, action, self.declared.sparing(rule, check)
+
+
+@lru_cache(maxsize=256)
+def _shared_path_steps(checks: tuple[Active, ...]) -> Steps:
+    """Routes seldom differ in these, and what they share stays in the processor's cache."""
+    return Steps(checks, Layers, _ALWAYS_IN_PATH, {})
 
 
 def _dropped_on(route: Route) -> Dropped | None:

@@ -13,7 +13,7 @@ from .needs import Needs
 Find = Callable[[Layers], Spot | None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Check:
     """What a rule does to one component.
 
@@ -30,7 +30,7 @@ class Check:
     setting: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Rule:
     code: str
     default: Action
