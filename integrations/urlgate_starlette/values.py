@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from urllib.parse import unquote
 
 from urlgate import RejectedError, safe_join, safe_redirect
@@ -31,17 +30,23 @@ def _check_local_url(value: str) -> None:
     safe_redirect(value, host=host, policy=policy)
 
 
-@dataclass(frozen=True)
-class _Kind:
-    name: str
-    rule: str
-    check: Callable[[str], None]
-    expected: str
+class _Checked(str):
+    """Only an annotation: a handler gets a plain `str`.
 
-    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+    The check is in the type and not in `Annotated`'s metadata, which FastAPI drops where a
+    parameter's default is `Form()` or `Query()`.
+    """
+
+    kind: ClassVar[str]
+    rule: ClassVar[str]
+    expected: ClassVar[str]
+    check: ClassVar[Callable[[str], None]]
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
         from pydantic_core import PydanticCustomError, ValidationError, core_schema
 
-        if self.check is _check_local_url:
+        if cls is _LocalUrl:
             SITES.switch_on()
 
         def validate(value: str) -> str:
@@ -49,17 +54,35 @@ class _Kind:
             shown = value.encode(errors="backslashreplace").decode()
             with suppress(RejectedError):
                 if shown == value:
-                    self.check(value)
+                    cls.check(value)
                     return value
-            error = PydanticCustomError(self.rule, f"Input should be {self.expected}")
-            raise ValidationError.from_exception_data(self.name, [{"type": error, "input": shown}])
+            error = PydanticCustomError(cls.rule, f"Input should be {cls.expected}")
+            raise ValidationError.from_exception_data(cls.kind, [{"type": error, "input": shown}])
 
-        return core_schema.no_info_after_validator_function(validate, handler(source))
+        return core_schema.no_info_after_validator_function(validate, handler(str))
 
-    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
-        return {**handler(schema), "format": self.name}
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
+        return {**handler(schema), "format": cls.kind}
 
 
-FileName = Annotated[str, _Kind("file-name", "unsafe-file", _check_file_name, "one file's name")]
-FilePath = Annotated[str, _Kind("file-path", "unsafe-file", _check_file_path, "a path in a folder")]
-LocalUrl = Annotated[str, _Kind("local-url", "unsafe-redirect", _check_local_url, "a local URL")]
+class _FileName(_Checked):
+    kind, rule, expected, check = "file-name", "unsafe-file", "one file's name", _check_file_name
+
+
+class _FilePath(_Checked):
+    kind, rule, expected, check = "file-path", "unsafe-file", "a path in a folder", _check_file_path
+
+
+class _LocalUrl(_Checked):
+    kind, rule, expected, check = "local-url", "unsafe-redirect", "a local URL", _check_local_url
+
+
+if TYPE_CHECKING:
+    FileName = Annotated[str, "file-name"]
+    FilePath = Annotated[str, "file-path"]
+    LocalUrl = Annotated[str, "local-url"]
+else:
+    FileName = Annotated[_FileName, "file-name"]
+    FilePath = Annotated[_FilePath, "file-path"]
+    LocalUrl = Annotated[_LocalUrl, "local-url"]

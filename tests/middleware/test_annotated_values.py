@@ -161,3 +161,25 @@ from urlgate_starlette import *
 @pytest.mark.parametrize("code", [LATE_ROUTE, NO_PYDANTIC], ids=["late route", "no pydantic"])
 def test_in_a_fresh_process(code):
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "bad"), [(FileName, "a/b"), (FilePath, "../x"), (LocalUrl, "//other.test")]
+)
+def test_the_check_holds_where_the_default_names_the_source(kind, bad):
+    app = fastapi.FastAPI()
+
+    @app.post("/")
+    def page(
+        a: kind = fastapi.Query(max_length=20),
+        b: kind = fastapi.Form("x"),
+        c: kind = fastapi.Header("x"),
+    ):
+        return [type(value) is str for value in (a, b, c)]
+
+    post = TestClient(app).post
+    assert post("/?a=x", data={"b": "y"}, headers={"c": "z"}).json() == [True] * 3
+    assert post("/", params={"a": "x" * 21}).status_code == 422
+    assert post("/", params={"a": bad}).status_code == 422
+    assert post("/?a=x", data={"b": bad}).status_code == 422
+    assert post("/?a=x", headers={"c": bad}).status_code == 422
