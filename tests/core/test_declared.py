@@ -15,7 +15,8 @@ def test_safe_join():
 
 
 @pytest.mark.parametrize(
-    "part", ["..", "/etc", "a/../..", "a\\b", "d:x", "%2e%2e/x", "%25252Fetc", "a\0", "\udcff"]
+    "part",
+    ["..", "/etc", "a/../..", "a\\b", "d:x", "%2e%2e/x", "%25252Fetc", "a\0", "\udcff", None, 7],
 )
 def test_safe_join_refuses(part):
     with pytest.raises(RejectedError) as refusal:
@@ -53,6 +54,7 @@ def test_safe_redirect(url, context):
         *"//b.test /\\b.test https://a.test.b.test https://a.test./ http://10.0.0.1/".split(),
         *"ftp://a.test/ a/..//b.test https://a.test//b.test /%2F/b.test https://a.test%2E/".split(),
         "/a\r\nSet-Cookie: x",
+        None,
     ],
 )
 def test_safe_redirect_refuses(url):

@@ -17,13 +17,15 @@ if TYPE_CHECKING:
 def safe_join(directory: str | os.PathLike[str], *parts: str | os.PathLike[str]) -> "Path":
     """Join each part, which must be a `file-path`, to `directory`, or raise `RejectedError`.
 
-    It reads no disk, and so does not see symbolic links.
+    A part that is not text, as a missing field's None, is refused too. It reads no disk, and so
+    does not see symbolic links.
     """
     # It takes longer to import than much of urlgate.
     from pathlib import Path
 
     for part in parts:
-        if (wire := to_wire(os.fspath(part))) and not is_file_path(wire):
+        text = os.fspath(part) if isinstance(part, os.PathLike) else part
+        if not isinstance(text, str) or (text and not is_file_path(to_wire(text))):
             raise RejectedError("unsafe-file", RULES["unsafe-file"].problem)
     return Path(directory, *parts)
 
@@ -33,6 +35,7 @@ def safe_redirect(url: str, *, host: str | None = None, policy: Policy | None = 
 
     A whole URL must name `host`, which is the request's, or one of the policy's `allowed_hosts`.
     """
-    if not is_local_url(to_wire(url), Site(host or "", "", rulebook_of(policy).top.host.allowed)):
+    site = Site(host or "", "", rulebook_of(policy).top.host.allowed)
+    if not isinstance(url, str) or not is_local_url(to_wire(url), site):
         raise RejectedError("unsafe-redirect", RULES["unsafe-redirect"].problem)
     return url
