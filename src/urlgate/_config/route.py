@@ -67,7 +67,7 @@ class Ruleset(Shared):
         self.signed_headers = _in_any_case(settings["signed_headers"])
         self.dropped = _dropped_on(route)
 
-        self.keep_slashes: bool = self.enforce and settings["keep_slashes"]
+        self.keep_slashes: bool = settings["keep_slashes"]
         self.no_vary_search: bool = self.enforce and settings["no_vary_search"]
         suffixes = route.setting("static_suffixes") if self.enforce else None
         self.static_suffixes = _by_last_part(suffixes or ())

@@ -63,12 +63,12 @@ class Routing:
             found += self._by_prefix(raw_path, mount, found)
         return [*dict.fromkeys(found)]
 
-    def keeps_slashes(self, raw_path: bytes) -> bool:
-        """Whether the path has a `%2F`, and lies on a route that keeps it inside its segment."""
+    def slash_keeper(self, raw_path: bytes) -> Ruleset | None:
+        """The path's route, if the path has a `%2F` and the route keeps that inside its segment."""
         if not ESCAPED_SLASH.search(raw_path):
-            return False
-        segments = [*map(composed, self._unsplit(raw_path))]
-        return self._tree.rules_for(segments).keep_slashes
+            return None
+        rules = self._tree.rules_for([*map(composed, self._unsplit(raw_path))])
+        return rules if rules.keep_slashes else None
 
     def other_forms(self, raw_path: bytes, mount: Mount | None) -> list[bytes]:
         """A client may have chosen the prefix, or may have taken the real one away."""
@@ -85,7 +85,7 @@ class Routing:
         decoded = decode(raw_path)
         for path in decoded, *with_slashes_merged(decoded, mount.prefix):
             yield from self._as_routed(path.split(b"/", self._depth + 1)[1 : self._depth + 1])
-        if not mount.splits or self.keeps_slashes(raw_path):
+        if not mount.splits or self.slash_keeper(raw_path):
             yield from self._as_routed(self._unsplit(raw_path))
 
     def _unsplit(self, raw_path: bytes) -> list[bytes]:

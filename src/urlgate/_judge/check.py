@@ -119,6 +119,7 @@ def _as_reported(done: Judgement, enforced: Judgement) -> Judgement:
         blamed={**enforced.blamed, **done.blamed},
         enforced_outcome=worse.outcome,
         would_rule=worse.rule,
+        asked_before=(*enforced.asked_before, enforced.rules),
     )
 
 

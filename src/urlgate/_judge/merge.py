@@ -27,7 +27,10 @@ def merged(first: Judgement, last: Judgement) -> Judgement:
     for code, action in first.fired.items():
         fired[code] = max(action, fired[code], key=_STRENGTH.index)
     last = last._replace(
-        original=first.original, fired=fired, blamed={**last.blamed, **first.blamed}
+        original=first.original,
+        fired=fired,
+        blamed={**last.blamed, **first.blamed},
+        asked_before=(*first.asked_before, first.rules, *last.asked_before),
     )
     if last.outcome == "reject":
         return last

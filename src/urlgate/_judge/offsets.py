@@ -1,7 +1,7 @@
 """Finds each fault again in the target as received. Serving a request never needs this."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress, count
 from operator import ne
@@ -21,12 +21,16 @@ _CUT_ESCAPE = re.compile(rb"%[0-9A-Fa-f]?\Z")
 
 
 class Offsets:
-    def __init__(self, original: bytes, rules: Ruleset, blamed: Mapping[str, bytes]) -> None:
+    """`routes` are the rules of each route that the request had to pass."""
+
+    def __init__(
+        self, original: bytes, routes: Sequence[Ruleset], blamed: Mapping[str, bytes]
+    ) -> None:
         origin, path, query = split_target(original)
         self._original = original
         self._blamed = blamed
-        self._path = _Component(path, len(origin), rules.path)
-        self._query = _Component(query, len(original) - len(query), rules.query)
+        self._path = _Component(path, len(origin), [rules.path for rules in routes])
+        self._query = _Component(query, len(original) - len(query), [r.query for r in routes])
 
     def of(self, code: str) -> int | None:
         rule = RULES[code]
@@ -52,16 +56,14 @@ class Offsets:
 
 
 class _Component:
-    def __init__(self, raw: bytes, start: int, steps: Steps) -> None:
+    def __init__(self, raw: bytes, start: int, steps: Sequence[Steps]) -> None:
         self.start = start
         self.raw = raw
-        self._fixes = {fix.code: fix.apply for fix in steps.spellings}
-        self._finds = {hazard.code: hazard.find for hazard in steps.hazards}
-        self._read = steps.read
+        self._steps = steps
 
     @cached_property
     def _layers(self) -> Layers:
-        return self._read(self.raw)
+        return self._steps[0].read(self.raw)
 
     def locate_pair(self, pair: bytes) -> int:
         """Where the pair starts or, if a fix made it, where the first of its name does."""
@@ -71,14 +73,19 @@ class _Component:
         return sum(len(before) + 1 for before in pairs[: index % len(pairs)])
 
     def locate(self, code: str, check: Check) -> int | None:
+        """By the rule as each route has it, since routes spare and drop different parameters."""
+        if check.find:
+            finds = [h.find for steps in self._steps for h in steps.hazards if h.code == code]
+            spots = filter(None, (find(self._layers) for find in finds or [check.find]))
+            return next(map(self._layers.raw_offset, spots), None)
+        fixes = [f.apply for steps in self._steps for f in steps.spellings if f.code == code]
+        changes = (self._first_change(code, fix) for fix in fixes)
+        return next((change for change in changes if change is not None), None)
+
+    def _first_change(self, code: str, fix: Callable[[bytes], bytes]) -> int | None:
         raw = self.raw
-        if find := self._finds.get(code, check.find):
-            spot = find(self._layers)
-            return self._layers.raw_offset(spot) if spot else None
-        # The rule may have fired on another of the request's routes.
-        fix = self._fixes.get(code, None if check.setting else check.fix)
         try:
-            fixed = fix(raw) if fix else raw
+            fixed = fix(raw)
         except NoSafeFixError:
             return next(match.start() for match in _NON_ASCII.finditer(raw))
         if fixed == raw:

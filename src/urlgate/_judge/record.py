@@ -60,6 +60,8 @@ class Judgement(NamedTuple):
     # In report-only mode, the rule that would have refused or redirected.
     would_rule: str | None = None
     fallback: str | None = None
+    # The request's other routes, which were asked before `rules`.
+    asked_before: tuple[Ruleset, ...] = ()
 
     @property
     def target(self) -> bytes:
@@ -70,7 +72,8 @@ class Judgement(NamedTuple):
 
     def refused(self, rule: str) -> "Judgement":
         """The same request, refused after all."""
-        return refusal(rule, self.original, self.scheme, self.rules, self.fired, self.blamed)
+        result = refusal(rule, self.original, self.scheme, self.rules, self.fired, self.blamed)
+        return result._replace(asked_before=self.asked_before)
 
     def url(self) -> str:
         """The cache key."""
@@ -107,7 +110,7 @@ class Judgement(NamedTuple):
         )
 
     def _findings(self) -> tuple[Finding, ...]:
-        offsets = Offsets(self.original, self.rules, self.blamed)
+        offsets = Offsets(self.original, (*self.asked_before, self.rules), self.blamed)
         return tuple(
             Finding(
                 rule=code,

@@ -94,6 +94,7 @@ class Pipeline:
             return Decision(None, None, None, verdict, on_verdict, on_reject, response_to(result))
 
         rules, path = result.rules, result.path
+        keeper = self._book.routing.slash_keeper(path) if self._book.may_keep_slashes else None
         return Decision(
             rewrite,
             result.host.encode() if result.host_changed else None,
@@ -106,7 +107,7 @@ class Pipeline:
             path if rules.enforce else None,
             rules.enforce,
             fallback_to(result.fallback) if result.fallback else None,
-            self._book.may_keep_slashes and self._book.routing.keeps_slashes(path),
+            bool(keeper and keeper.enforce),
         )
 
 

@@ -124,7 +124,7 @@ class Wishes:
         return tuple(map(composed, [*names][:_MAX_DEPTH]))
 
     def _segments_of(self, path: bytes) -> Iterator[bytes]:
-        keeps_slashes = self._draft.book.routing.keeps_slashes(path)
+        keeps_slashes = self._draft.book.routing.slash_keeper(path)
         for raw in path.split(b"/", _MAX_DEPTH + 1)[1:]:
             if keeps_slashes and ESCAPED_SLASH.search(raw):
                 return
