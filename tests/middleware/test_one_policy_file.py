@@ -75,7 +75,7 @@ def test_tables_are_laid_over_entry_by_entry(stack, file):
         "policy": file,
         "rules": {"backslash": "allow"},
         "params": {"next": "text", "doc": "file-path"},
-        "routes": {"/old": {}, "/new": {"enforce": False}},
+        "routes": {"/old": {"enforce": True}, "/new": {"enforce": False}},
     }
     expected = {
         "/a;b": "semicolon",

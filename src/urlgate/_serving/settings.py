@@ -7,13 +7,11 @@ from typing import Any
 
 from .._config.validation import check_key_names
 from ..errors import PolicyError
-from ..policy import Policy
+from ..policy import Policy, settings_of
 from .decision import Hook
 from .hooks import checked_hook, listed
 
 _OWN_KEYS = ("policy", "on_verdict", "on_reject")
-# Their entries are laid over the policy's one by one, so that none is dropped unasked.
-_TABLES = ("rules", "params", "routes")
 
 
 def read_setting(setting: object) -> tuple[Policy, dict[str, Any]]:
@@ -43,10 +41,16 @@ def _laid_over(policy: object, keys: dict[str, Any]) -> Policy:
     if not isinstance(policy, Policy):
         kind = type(policy).__name__
         raise PolicyError(f"policy: expected a Policy or the path of a TOML file, not {kind}")
-    for key in _TABLES:
-        if isinstance(keys.get(key), Mapping):
-            keys[key] = {**getattr(policy, key), **keys[key]}
-    return policy.replace(**keys) if keys else policy
+    return Policy.from_mapping(_merged(settings_of(policy), keys)) if keys else policy
+
+
+def _merged(below: Mapping[Any, Any], above: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Tables merge at every depth, so that no rule or declaration is dropped unasked."""
+    merged = dict(below)
+    for key, value in above.items():
+        are_tables = isinstance(value, Mapping) and isinstance(below.get(key), Mapping)
+        merged[key] = _merged(below[key], value) if are_tables else value
+    return merged
 
 
 def _load_hook(name: str, hook: Hook | str) -> Hook:
