@@ -176,3 +176,18 @@ def test_a_router_that_merges_only_the_first_slashes(stack, prefix):
     send = stacks.client(stack, {"preset": "opaque", "routes": routes})
     assert send(f"{prefix}//repos/./files//etc", prefix=prefix).rule == "unsafe-file"
     assert send(f"{prefix}//tight//inner/a;b", prefix=prefix).rule == "semicolon"
+
+
+@every_stack
+def test_allowing_a_prefix_hides_no_route(stack):
+    send = stacks.client(stack, {**ADMIN, "allowed_prefixes": ["/app"]})
+    assert send("/admin/a;b", prefix="/app").rule == "semicolon"
+
+
+@pytest.mark.parametrize("stack", ["flask", "django"])
+def test_a_key_added_to_a_route_in_the_setting_keeps_the_routes_others(stack):
+    policy = Policy(routes={"/d": {"params": {"f": "file-path"}}})
+    send = stacks.client(
+        stack, {"policy": policy, "routes": {"/d": {"params": {"g": "file-name"}}}}
+    )
+    assert [send(f"/d?{name}=/etc").rule for name in "fgh"] == ["unsafe-file", "unsafe-file", None]

@@ -77,8 +77,7 @@ class Routing:
         if self.allowed_prefixes and not mount.prefix:
             absent = [p for p in self.allowed_prefixes if not is_beneath(decode(raw_path), p)]
             return [quote_path(prefix) + raw_path for prefix in absent]
-        is_trusted = self.allowed_prefixes is not None and self.allows(mount.prefix)
-        return [] if is_trusted or not mount.hidden else [split_after(raw_path, mount.hidden)[1]]
+        return [split_after(raw_path, mount.hidden)[1]] if mount.hidden else []
 
     def _by_reading(self, raw_path: bytes, mount: Mount) -> Iterator[Ruleset]:
         yield self.rules_for(raw_path)
@@ -99,9 +98,12 @@ class Routing:
             yield self._rules_of(as_they_are.covering, (("non-nfc", "allow"),))
 
     def _by_prefix(self, raw_path: bytes, mount: Mount, found: list[Ruleset]) -> list[Ruleset]:
-        """Their routes, and the top level too where the prefix alone selected a route."""
+        """Their routes, and the top level too where an untrusted prefix alone selected a route."""
         forms = self.other_forms(raw_path, mount)
-        hidden_depth = len(tidy_segments(quote_path(mount.hidden))) if forms else 0
+        is_trusted = self.allowed_prefixes is not None and self.allows(mount.prefix)
+        hidden_depth = (
+            len(tidy_segments(quote_path(mount.hidden))) if forms and not is_trusted else 0
+        )
         is_by_prefix_alone = any(0 < rules.depth <= hidden_depth for rules in found)
         others = (rules for form in forms for rules in self._by_reading(form, mount))
         return [rules for rules in others if rules.depth or is_by_prefix_alone]
