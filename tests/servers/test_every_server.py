@@ -39,7 +39,7 @@ def http_can_carry(case):
     return case["target"] not in ("", "*") and not is_split and "scheme" not in case
 
 
-def right_outcomes(server, case):
+def right_outcomes(server, framework, case):
     target, host = case["target"], case.get("host")
     seen = dict(zip(["target", "host"], handed_on(server, target, host), strict=True))
     yield outcome_in(verdict_for(case | seen))
@@ -48,7 +48,15 @@ def right_outcomes(server, case):
         yield REFUSED_BY_THE_SERVER
     if target == "?a" and hides_escapes(server):
         # All that is left of it is an empty PATH_INFO, which stands for the root.
-        yield outcome_in(verdict_for(case | {"target": "/?a"}))
+        # The Flask echo app has no rule for that.
+        yield (
+            (404, None)
+            if framework == "flask"
+            else outcome_in(verdict_for(case | {"target": "/?a"}))
+        )
+    if server == "waitress" and target.startswith("//") and not verdict_for(case).status:
+        # It merges these for the app, and the verdict says what the app gets.
+        yield summary(verdict_for(case)) | {"target": "/" + verdict_for(case).target.lstrip("/")}
 
 
 def is_resolved_by_uwsgi(case):
@@ -69,7 +77,7 @@ def test_every_case(fleet, server, framework):
         outcome = outcome_of(
             send(case["target"], case.get("host"), method=method, headers=signature)
         )
-        if outcome not in right_outcomes(server, case):
+        if outcome not in right_outcomes(server, framework, case):
             wrong.append((case, outcome))
     assert wrong == []
 
