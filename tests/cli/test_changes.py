@@ -73,6 +73,16 @@ def test_a_change_is_no_all_clear(urlgate, file):
     assert "Breakage: 0" in urlgate("audit", file(log_of(("/%7E", 200)))).out
 
 
+def test_a_redirect_that_may_be_urlgates_own_counts_and_is_pointed_out(urlgate, file):
+    log = file(log_of(("/a//b", 308), ("/a//c", 302), ("/e%CC%81", 308)))
+    run = urlgate("audit", "--json", "--fail-on-change", log)
+    assert (run.status, run.json()["changed"]["count"]) == (1, 3)
+    (sentence,) = run.json()["blind_spots"]
+    assert "For 1 request counted as changed" in sentence
+    assert "urlgate's own redirect" in " ".join(urlgate("audit", log).out.split())
+    assert urlgate("audit", "--json", file(log_of(("/a//c", 302)))).json()["blind_spots"] == []
+
+
 def test_a_list_without_statuses_can_fail_on_change(urlgate, file):
     run = urlgate("audit", "--fail-on-change", file("/a//b\n/%7E"))
     assert (run.status, "Of those, 1 would be redirected or changed." in run.out) == (1, True)

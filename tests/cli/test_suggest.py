@@ -134,6 +134,16 @@ def test_it_says_when_a_preset_is_simpler(urlgate, file):
     assert ('beneath "/s3" are data' in keys, "opaque" in old_link) == (True, False)
 
 
+@pytest.mark.parametrize(("own", "other"), [(308, 301), (301, 308), (308, 200)])
+def test_urlgates_own_redirect_earns_no_exception(urlgate, file, own, other):
+    flags = "--policy", file(f'preset = "guard"\nredirect_status = {own}', "own.toml")
+    log = log_of(("/files//etc/passwd", own), ("/keys//a", other), ("/old/T%FCr", own))
+    text, policy = suggested(urlgate, file, log, *flags)
+    assert [*policy.routes] == ["/keys", "/old/T%FCr"]
+    assert check("/files//etc/passwd", policy=policy).outcome == "redirect"
+    assert f"For 1 request counted as changed, the logged {own} may be" in text.replace("\n# ", " ")
+
+
 requests = st.builds(Entry, targets, st.just(200), hosts, st.just("http"), method=methods)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..policy import Policy, rulebook_of, settings_of
+from .changes import may_be_own_redirect
 from .declared_names import DeclaredNames
 from .inputs import read_lines, sources, title_of
 from .logs import Entry, LogReader
@@ -28,7 +29,8 @@ def run(options: Namespace, policy: Policy) -> int:
             result = tally.add(entry)
             if entry.worked and b"?" in entry.target:
                 undeclared.add(result)
-            if options.suggest and entry.worked and result.fired:
+            was_served = entry.worked and not may_be_own_redirect(entry, result, book)
+            if options.suggest and was_served and result.fired:
                 spool.add(entry)
         suggestion = suggest(settings, spool) if options.suggest else None
 

@@ -2,10 +2,12 @@
 
 from collections import Counter
 
+from .._config.compiled import Rulebook
 from .._judge.record import Judgement
 from .._rules.table import RULES
 from .._syntax.target import split_target
 from .._text.percent import decode
+from .logs import Entry
 
 
 def changing_rules(target: bytes, result: Judgement) -> list[str]:
@@ -22,6 +24,11 @@ def changing_rules(target: bytes, result: Judgement) -> list[str]:
     if redirecting or (fixing and _as_the_app_reads(target) != _as_the_app_reads(result.target)):
         return redirecting + fixing
     return []
+
+
+def may_be_own_redirect(entry: Entry, result: Judgement, book: Rulebook) -> bool:
+    """Whether the logged answer is the one that urlgate gives, and so perhaps not the app's."""
+    return result.outcome == "redirect" and entry.status == book.redirect_status
 
 
 def _as_the_app_reads(target: bytes) -> tuple[bytes, Counter[tuple[bytes, bytes]]]:

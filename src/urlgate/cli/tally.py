@@ -12,7 +12,7 @@ from .._rules.table import RULES
 from .._syntax.target import split_target
 from ..verdict import Outcome
 from .allowances import redirect_target_of
-from .changes import changing_rules
+from .changes import changing_rules, may_be_own_redirect
 from .distinct import Distinct
 from .examples import ByRule, Example
 from .logs import Entry
@@ -28,6 +28,11 @@ _OWN_HOST_UNKNOWN = (
     "The log has no host, so a whole URL in a local-url parameter counts as another site's. That "
     "is the only fault in {requests} under Breakage. If those URLs name your own site, they will "
     "pass. To see that here, list your hosts in allowed_hosts, or log the Host header."
+)
+_OWN_REDIRECTS = (
+    "The log does not say who answered. For {requests} counted as changed, the logged {status} may "
+    "be urlgate's own redirect and not your app's answer, so --suggest leaves that without an "
+    "exception. To be sure, audit a log from before urlgate enforced, or from report-only mode."
 )
 
 
@@ -54,6 +59,7 @@ class Tally:
         self._first_unparsed: dict[str, Any] | None = None
         self._blind_spots: list[str] = []
         self._broken_for_lack_of_host = 0
+        self._own_redirects = 0
         self._judge_once = lru_cache(_REMEMBERED)(self._judge_and_count_distinct)
 
     def add_blind_spots(self, sentences: list[str]) -> None:
@@ -93,6 +99,7 @@ class Tally:
             if entry.worked:
                 example = Example(entry, entry.is_write, _is_signed(entry, result))
                 self._changed.add(changing[0], example)
+                self._own_redirects += may_be_own_redirect(entry, result, self._book)
         if result.outcome == "reject" and entry.worked:
             lacks_host = self._may_name_its_own_host(entry, result)
             self._broken_for_lack_of_host += lacks_host
@@ -114,6 +121,11 @@ class Tally:
         blind_spots = self._blind_spots.copy()
         if count := self._broken_for_lack_of_host:
             blind_spots.append(_OWN_HOST_UNKNOWN.format(requests=counted(count, "request")))
+        if count := self._own_redirects:
+            status = self._book.redirect_status
+            blind_spots.append(
+                _OWN_REDIRECTS.format(requests=counted(count, "request"), status=status)
+            )
         return {
             "requests": requests,
             "unparsed": self._unparsed,
