@@ -102,6 +102,30 @@ def test_switching_off_traversal_comes_with_a_warning(urlgate):
     assert "# Warning: This switches off the check" in urlgate("explain", "/a/..%2Fb").out
 
 
+@pytest.mark.parametrize(
+    ("target", "danger"),
+    [
+        ("/files//etc/passwd", "an absolute path"),
+        ("/static../secret", "climbs out of its folder"),
+        ("/search?a*b=../x", "can hold '..'"),
+    ],
+)
+def test_letting_a_dangerous_value_through_comes_with_a_warning(urlgate, file, target, danger):
+    advice = urlgate("explain", "--preset", "guard", target).out
+    log = file(f"GET {target} HTTP/1.1 200")
+    for text in advice, urlgate("audit", "--suggest", "--preset", "guard", log).out:
+        (warning,) = (line for line in text.splitlines() if "# Warning" in line)
+        assert danger in warning
+
+
+def test_adding_a_host_warns_of_both_its_uses(urlgate, file):
+    flags = "--policy", file('params.next = "local-url"\nallowed_hosts = ["a.test"]', "p.toml")
+    advice = urlgate("explain", *flags, "/login?next=https://pay.test/x").out
+    log = file('{"request_uri": "/", "host": "pay.test", "status": 200}')
+    for text in advice, urlgate("audit", "--suggest", *flags, log).out:
+        assert "# Warning: Each listed host is accepted here both as the Host header" in text
+
+
 def test_no_advice_lets_in_every_host(urlgate, file):
     run = urlgate("explain", "--policy", file('allowed_hosts = ["a.test"]'), "http://bad host/")
     assert "There is no setting to advise" in run.out

@@ -18,6 +18,7 @@ from .allowances import (
     redirect_target_of,
     to_keep,
 )
+from .cautions import WITH_HOST, WITH_KIND, WITHOUT_RULE
 from .draft import MAX_LENGTH, Draft, Wishes
 from .logs import Entry
 from .tally import judge_entry
@@ -29,18 +30,6 @@ _MAX_DECLARED = 5
 _WIDTH = 90
 
 _WHOLE_SITE = "This applies to the whole site, because no narrower route covers the request."
-_CAUTIONS = {
-    "traversal": "This switches off the check for '..' on the whole site, and lets path traversal "
-    "attacks reach your app. No route can limit it. Correct the link instead, if you can.",
-    "unsafe-file": "This stops checking declared files here, so a request can name any file.",
-    "unsafe-redirect": "This stops checking declared URLs here, so they can lead to any site.",
-    "host-invalid": "Your app will get invalid Host headers here.",
-    "control-character": "Your app will get control characters here, such as NUL and newlines.",
-}
-_UNCHECKED = {
-    "text": "The value may then contain '..', so never use it as a file name.",
-    "opaque": "No rule checks the value then, so never use it as a file name or a redirect.",
-}
 
 
 def allow_with(finding: Finding, entry: Entry, settings: Table) -> str | None:
@@ -139,7 +128,7 @@ def _on_a_route(fault: Finding, entry: Entry, draft: Draft) -> Iterator[list[All
         if code == "unsafe-file":
             yield [Allowance("params", param, "file-path")]
         elif rule.query and rule.query.find and not draft.declares(entry, param):
-            kinds = (kind for kind in _UNCHECKED if kind in rule.skips)
+            kinds = (kind for kind in WITH_KIND if kind in rule.skips)
             yield from ([Allowance("params", param, kind)] for kind in kinds)
     yield [Allowance("rules", code, "allow")]
 
@@ -152,10 +141,11 @@ def _warnings(draft: Draft, before: Table) -> Iterator[str]:
     allowed = [each.name for added in draft.added.values() for each in added if each.key == "rules"]
     top_rules = _difference(draft.settings["rules"], before["rules"])
     allowed += [code for code, action in top_rules.items() if action == "allow"]
-    sentences = [_CAUTIONS.get(code) for code in allowed]
-    sentences += [_UNCHECKED.get(each.value) for each in _declared(draft)]
+    sentences = [WITHOUT_RULE.get(code) for code in allowed]
+    sentences += [WITH_KIND.get(each.value) for each in _declared(draft)]
     if any(each.key == "allowed_hosts" for added in draft.added.values() for each in added):
         sentences.append("Only the listed hosts are served here. List all of yours, and no others.")
+        sentences.append(WITH_HOST)
     if (
         "redirect" in top_rules.values()
         or draft.settings["max_target_length"] != before["max_target_length"]

@@ -8,6 +8,7 @@ from .._rules.table import RULES
 from .._syntax.segments import pattern_of
 from ..policy import Policy, settings_of
 from .allowances import Allowance, Table
+from .cautions import WITH_HOST, WITHOUT_RULE
 from .report import Summary
 from .suggest import Suggestion
 from .terminal import counted
@@ -36,7 +37,7 @@ def as_toml(
         lines.append("")
         if added and not any(pattern_of(route)):
             lines.append("# This route covers the whole site.")
-        lines += f"[routes.{value_of(route)}]", *lines_of(table, _notes(added))
+        lines += f"[routes.{value_of(route)}]", *_warnings(added), *lines_of(table, _notes(added))
     return "\n".join(lines) + "\n"
 
 
@@ -105,6 +106,14 @@ def _declarations(undeclared: list[Candidate]) -> Iterator[str]:
         misfits = f"; it would refuse {each.misfits:,} that worked" if each.misfits else ""
         seen = counted(each.count, "such value") + misfits
         yield f"# params.{key_of(each.param)} = {value_of(each.kind)}  # {seen}"
+
+
+def _warnings(added: Mapping[Allowance, int]) -> Iterator[str]:
+    sentences = [WITHOUT_RULE.get(each.name) for each in added if each.key == "rules"]
+    if any(each.key == "allowed_hosts" for each in added):
+        sentences.append(WITH_HOST)
+    for sentence in filter(None, sentences):
+        yield from _comment(f"Warning: {sentence}")
 
 
 def _notes(added: Mapping[Allowance, int]) -> dict[str, str]:
