@@ -236,3 +236,11 @@ def test_colour_honours_no_color():
 def test_progress_shows_on_a_terminal(file, prepare, shown):
     code = f"import sys, urlgate.cli.progress as p; {prepare}; import urlgate.__main__"
     assert shown in on_a_terminal([*python("-c"), code, "audit", file("/a\n" * 21_000)])
+
+
+@pytest.mark.parametrize("content", ["", "\ufeff\r\n", "# Later.\n", "[tool.urlgate]\n"])
+def test_an_empty_policy_is_valid_and_gets_a_warning(urlgate, file, content):
+    policy = file(content)
+    warning = f"urlgate: warning: {policy}: the policy is empty, so the defaults apply\n"
+    assert urlgate("rules", "--policy", policy) == (0, urlgate("rules").out, warning)
+    assert urlgate("rules", "--policy", file('preset = "default"')).err == ""

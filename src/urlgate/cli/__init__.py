@@ -1,11 +1,13 @@
 """The `urlgate` command."""
 
 import io
+import os
 import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 
+from .._config.toml import read_settings
 from ..errors import PolicyError
 from ..policy import Policy
 from .arguments import build_parser
@@ -56,4 +58,12 @@ def _policy_of(options: Namespace) -> Policy:
             policy = policy.replace(preset=options.preset)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         complain(f"warning: {options.policy}: {message}")
+    if options.policy is not None and _has_no_settings(options.policy):
+        # As when the shell has emptied it for `--suggest > FILE`.
+        complain(f"warning: {options.policy}: the policy is empty, so the defaults apply")
     return policy
+
+
+def _has_no_settings(path: str) -> bool:
+    # A pipe has nothing left for a second read.
+    return os.path.isfile(path) and not read_settings(path)
