@@ -126,6 +126,33 @@ def test_adding_a_host_warns_of_both_its_uses(urlgate, file):
         assert "# Warning: Each listed host is accepted here both as the Host header" in text
 
 
+@pytest.mark.parametrize("code", sorted(RULES))
+def test_the_sentence_names_no_other_action_than_the_advice(urlgate, code):
+    assert (
+        "set this rule to" not in urlgate("explain", "--preset", "guard", RULES[code].example).out
+    )
+
+
+def test_the_sentence_advises_declaring_only_where_the_advice_does(urlgate):
+    assert "declare it as text" in urlgate("explain", "--preset", "guard", "/s?q=../x").out
+    assert "declare it" not in urlgate("explain", "--preset", "guard", "/s?a*b=../x").out
+
+
+@pytest.mark.parametrize(
+    ("policy", "is_advised"),
+    [
+        ("keep_slashes = true", False),
+        ('routes."/units".keep_slashes = true', False),
+        ('routes."/units" = { keep_slashes = true, enforce = false }', False),
+        ('routes."/other".keep_slashes = true', True),
+        ('keep_slashes = true\nroutes."/units".keep_slashes = false', True),
+    ],
+)
+def test_keep_slashes_is_advised_only_where_it_is_not_set(urlgate, file, policy, is_advised):
+    text = urlgate("explain", "--policy", file(policy), "/units/kg%2Fs").out
+    assert ("Routers read it as a real slash" in text) == is_advised
+
+
 def test_no_advice_lets_in_every_host(urlgate, file):
     run = urlgate("explain", "--policy", file('allowed_hosts = ["a.test"]'), "http://bad host/")
     assert "There is no setting to advise" in run.out

@@ -18,6 +18,7 @@ from ..policy import Policy, rulebook_of, settings_of
 from .advice import allow_with
 from .allowances import redirect_target_of
 from .logs import Entry, entry_from_url
+from .remedies import sentence_for
 from .tally import judge_entry
 from .terminal import coloured, print_json, printable
 
@@ -52,7 +53,8 @@ def run(options: Namespace, policy: Policy) -> int:
     if options.json:
         print_json(report)
     else:
-        print("\n".join(_lines(report, entry, [*_notes(result, entry, policy)])))
+        notes = [*_notes(result, entry, policy)]
+        print("\n".join(_lines(report, entry, notes, _keeps_slashes(result, policy))))
     return int(verdict.outcome == "reject")
 
 
@@ -98,7 +100,16 @@ def _notes(result: Judgement, entry: Entry, policy: Policy) -> Iterator[str]:
             yield f"A GET would be redirected, but {entry.method} is not in redirect_methods."
 
 
-def _lines(report: dict[str, Any], entry: Entry, notes: list[str]) -> Iterator[str]:
+def _keeps_slashes(result: Judgement, policy: Policy) -> bool:
+    """As it is set, also on a route that only reports."""
+    routes = (rules.route for rules in (*result.asked_before, result.rules))
+    top = settings_of(policy)
+    return any((top | top["routes"].get(route, {})).get("keep_slashes") for route in routes)
+
+
+def _lines(
+    report: dict[str, Any], entry: Entry, notes: list[str], keeps_slashes: bool
+) -> Iterator[str]:
     status = f" ({report['status']}, {report['rule']})" if report["status"] else ""
     yield coloured(report["outcome"]) + status
     yield from notes
@@ -112,7 +123,9 @@ def _lines(report: dict[str, Any], entry: Entry, notes: list[str]) -> Iterator[s
             yield from _pointing_at(entry.host or b"", 0)
         else:
             yield from _pointing_at(entry.target, finding["offset"])
-        yield f"  {finding['message']}"
+        yield "  " + sentence_for(
+            finding["rule"], finding["allow_with"], keeps_slashes=keeps_slashes
+        )
         # Advice on the other findings would not help a refused request.
         if report["outcome"] != "reject" or finding["action"] == "reject":
             yield from _advice_lines(finding["allow_with"], given)
