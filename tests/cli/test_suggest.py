@@ -144,6 +144,20 @@ def test_urlgates_own_redirect_earns_no_exception(urlgate, file, own, other):
     assert f"For 1 request counted as changed, the logged {own} may be" in text.replace("\n# ", " ")
 
 
+def test_the_length_allows_for_a_target_that_grows_and_then_shrinks(urlgate, file):
+    own = """
+        max_target_length = 10
+        rules.empty-segment = "allow"
+        drop_params = ["gclid"]
+        routes."/off".drop_params = []
+    """
+    target = "/%2Foff/a?gclid=||||"
+    _, policy = suggested(urlgate, file, worked(target), "--policy", file(own, "own.toml"))
+    assert check(target, policy=policy).outcome != "reject"
+    shorter = policy.replace(max_target_length=policy.max_target_length - 1)
+    assert check(target, policy=shorter).rule == "too-long"
+
+
 requests = st.builds(Entry, targets, st.just(200), hosts, st.just("http"), method=methods)
 
 

@@ -1,5 +1,6 @@
 """`audit --suggest`: the narrowest route exceptions that keep working traffic working."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -76,7 +77,7 @@ class _Search:
             if better.settings == draft.settings:
                 break
             draft = better
-        return draft.with_keys(max_target_length=length)
+        return _limited(draft, length, requests)
 
     def _needed_by(self, entry: Entry, result: Judgement, draft: Draft) -> list[Allowance]:
         faults = _faults(entry, result, draft)
@@ -105,6 +106,26 @@ class _Search:
         if len(names) < _MAX_NAMES:
             names.add(allowance.name)
         return allowance.name in names
+
+
+def _limited(unlimited: Draft, length: int, requests: Iterable[Entry]) -> Draft:
+    """One route's fix can lengthen a target before another's shortens it, and pass `length`."""
+    draft = unlimited.with_keys(max_target_length=length)
+    for entry in requests:
+        if not _passes(entry, draft) and _passes(entry, unlimited):
+            draft = unlimited.with_keys(max_target_length=_room_for(entry, draft))
+    return draft
+
+
+def _room_for(entry: Entry, draft: Draft) -> int:
+    def is_enough(length: int) -> bool:
+        return _passes(entry, draft.with_keys(max_target_length=length))
+
+    return bisect_left(range(MAX_LENGTH), True, lo=draft.book.max_target_length, key=is_enough)
+
+
+def _passes(entry: Entry, draft: Draft) -> bool:
+    return judge_entry(draft.book, entry).outcome != "reject"
 
 
 def _laxest(draft: Draft) -> Draft:
