@@ -178,12 +178,11 @@ def test_daphne_starts_with_a_warning_if_routes_lack_allowed_prefixes(tmp_path, 
 @pytest.mark.parametrize("server", ["hypercorn at /app", "daphne at /app"])
 def test_a_fix_that_makes_the_path_start_like_the_prefix(fleet, server, framework):
     policy = {"rules": {"empty-segment": "fix"}, "routes": {"/app/admin": STRICT_ADMIN}}
-    assert fleet.client(server, framework, policy=policy)("//app/admin/a;b").rule == "semicolon"
-    # Once the prefix is known to be real, this is just another path beneath it.
-    send = fleet.client(server, framework, policy=policy | {"allowed_prefixes": ["/app"]})
-    views = send("//app/admin/a;b").json()
-    assert (views["param"], views["key"]) == ("app/admin/a;b", "http://a.test/app/app/admin/a;b")
-    assert send("/app/admin/a;b").rule == "semicolon"
+    send = fleet.client(server, framework, policy=policy)
+    assert send("//app/admin/a;b").rule == send("/app/admin/a;b").rule == "semicolon"
+    # Where it passes, it is served as it was judged: as another path beneath the prefix.
+    views = send("//app/other/a;b").json()
+    assert (views["param"], views["key"]) == ("app/other/a;b", "http://a.test/app/app/other/a;b")
 
 
 @pytest.fixture(scope="module")

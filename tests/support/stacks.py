@@ -86,14 +86,22 @@ def call_asgi(app, *args, **kwargs):
 
 def call_with_scope(app, scope):
     sent, waiting = [], [{"type": "http.request", "body": b""}]
+    is_answered = asyncio.Event()
 
     async def receive():
-        return waiting.pop() if waiting else await asyncio.Future()
+        if waiting:
+            return waiting.pop()
+        # As a server does. Some frameworks wait for it before they return.
+        await is_answered.wait()
+        await asyncio.sleep(0.01)
+        return {"type": "http.disconnect"}
 
     async def send(message):
         sent.append(message)
+        if message["type"] == "http.response.body" and not message.get("more_body"):
+            is_answered.set()
 
-    asyncio.run(app(scope, receive, send))
+    asyncio.run(asyncio.wait_for(app(scope, receive, send), timeout=60))
     start, *chunks = sent
     headers = [(name.decode(), value.decode("latin-1")) for name, value in start["headers"]]
     return _reply(start["status"], headers, b"".join(c.get("body", b"") for c in chunks))
