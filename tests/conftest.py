@@ -1,7 +1,10 @@
 import os
 
 import django
+import pytest
 from hypothesis import HealthCheck, settings
+
+from urlgate._serving.log_rate import flush_all
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.apps.django_settings"
 django.setup()
@@ -12,3 +15,9 @@ settings.register_profile(
     "fuzz", derandomize=False, max_examples=int(os.environ.get("EXAMPLES", 50_000)), **_COMMON
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _no_count_from_an_earlier_test():
+    """Its timer would write "suppressed ... more" into this test's log."""
+    flush_all()

@@ -1,5 +1,7 @@
 """Each symptom appears as the page describes it, and the page's remedy cures it."""
 
+import logging
+
 import django.test
 import pytest
 from django.core import checks
@@ -79,4 +81,5 @@ def test_who_logs_a_foreign_host(host, keys, logger, caplog):
     with as_django_settings(settings | {"URLGATE": settings["URLGATE"] | keys}):
         assert django.test.Client().get("/", headers={"Host": host}).status_code == 400
     # Django 4.2 also logs its own 400 as a bad request.
-    assert {record.name for record in caplog.records} - {"django.request"} == {logger}
+    warned = {record.name for record in caplog.records if record.levelno >= logging.WARNING}
+    assert warned - {"django.request"} == {logger}
