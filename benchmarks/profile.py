@@ -17,7 +17,8 @@ PIPELINE = Pipeline(POLICY, header_names=scope_header_names)
 
 def _screen(request):
     rules, query = BOOK.top, request.query
-    return rules, rules.suspects_in_path(request.raw_path), query and rules.suspects_in_query(query)
+    in_query = rules.suspects_in_query(query) if query else frozenset()
+    return rules, rules.suspects_in_path(request.raw_path), in_query
 
 
 async def _reading(scope, receive, send):
