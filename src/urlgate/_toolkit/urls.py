@@ -63,12 +63,13 @@ def normalize_url(
 
 def _is_canonical(book: Rulebook, host: bytes, path: bytes, query: bytes) -> bool:
     rules = book.only_rules_for(path, None) if book.routes else book.top
-    if (
-        not rules
-        or host not in rules.host.clean
-        or len(path) + len(query) >= book.max_target_length
-    ):
+    if not rules or len(path) + len(query) >= book.max_target_length:
         return False
+    if host not in rules.host.clean:
+        # That remembers the host if it is canonical and allowed, whatever the scheme.
+        rules.host.inspect(host, "http")
+        if host not in rules.host.clean:
+            return False
     if rules.suspects_in_path(path) or (query and rules.suspects_in_query(query)):
         return False
     # A client changes more than a lenient policy does.
