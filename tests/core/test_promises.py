@@ -83,7 +83,9 @@ def test_a_target_is_stable(target, host, policy, signed):
     verdict = check(target, host, policy=policy, signed=signed)
     if verdict.outcome == "reject":
         return
-    again = check(verdict.target, verdict.host or host, policy=policy, signed=signed)
+    # A host that the policy leaves as it is has escapes in the verdict.
+    handed_host = unquote_to_bytes(verdict.host) or host
+    again = check(verdict.target, handed_host, policy=policy, signed=signed)
     if verdict.outcome == "redirect" and again.rule in ("unsafe-file", "unsafe-redirect"):
         return  # Declared values are checked when the client comes back.
     if verdict.outcome == "redirect" and "dropped-param" in fixed_rules(verdict):
