@@ -7,7 +7,14 @@ make a path mean different things, the request must pass the route of each readi
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from .._syntax.segments import composed, is_beneath, split_after, tidy_segments, with_slashes_merged
+from .._syntax.segments import (
+    composed,
+    is_beneath,
+    split_after,
+    tidy_segments,
+    unsplit_segments,
+    with_slashes_merged,
+)
 from .._text.percent import ESCAPED_SLASH, PERCENT, decode, quote_path, to_wire
 from .keys import Route
 from .route import Ruleset
@@ -67,7 +74,7 @@ class Routing:
         """The path's route, if the path has a `%2F` and the route keeps that inside its segment."""
         if not ESCAPED_SLASH.search(raw_path):
             return None
-        rules = self._tree.rules_for([*map(composed, self._unsplit(raw_path))])
+        rules = self._tree.rules_for([*map(composed, unsplit_segments(raw_path, self._depth))])
         return rules if rules.keep_slashes else None
 
     def other_forms(self, raw_path: bytes, mount: Mount | None) -> list[bytes]:
@@ -85,10 +92,7 @@ class Routing:
         for path in decoded, *with_slashes_merged(decoded, mount.prefix):
             yield from self._as_routed(path.split(b"/", self._depth + 1)[1 : self._depth + 1])
         if not mount.splits or self.slash_keeper(raw_path):
-            yield from self._as_routed(self._unsplit(raw_path))
-
-    def _unsplit(self, raw_path: bytes) -> list[bytes]:
-        return [*map(decode, raw_path.split(b"/")[1 : self._depth + 1])]
+            yield from self._as_routed(unsplit_segments(raw_path, self._depth))
 
     def _as_routed(self, segments: list[bytes]) -> Iterator[Ruleset]:
         """A router counts empty and "." segments, and tells NFD from NFC."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, get_args
 
-from .._syntax.segments import SKIPPED, Pattern, composed
+from .._syntax.segments import SKIPPED, Pattern, composed, unsplit_segments
 from .._text.percent import PERCENT, decode, to_wire
 from .files import is_file_name, is_file_path
 from .patterns import Patterns
@@ -60,7 +60,7 @@ class DeclaredPath:
         segments = decode(raw_path).split(b"/")[1:]
         readings = [segments]
         if PERCENT in raw_path:
-            readings.append([*map(decode, raw_path.split(b"/")[1:])])
+            readings.append(unsplit_segments(raw_path))
         if any(segment in SKIPPED for segment in segments[: len(self._route)]):
             readings.append(self._tidied(segments))
         return all(map(self._holds_in, readings))

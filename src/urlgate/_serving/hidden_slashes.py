@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+from .._syntax.segments import with_trailing_slash_toggled
 from .._text.percent import decode, from_text, readable
 from .readings import decode_but_slashes
 
@@ -19,7 +20,7 @@ class HiddenSlashes:
     def __init__(self, path: str, judged_path: bytes) -> None:
         taken = {*path, *readable(decode(judged_path))}
         self.stand_in = next(c for c in map(chr, chain(*_STAND_INS)) if c not in taken)
-        toggled = judged_path.rstrip(b"/") if judged_path.endswith(b"/") else judged_path + b"/"
+        toggled = with_trailing_slash_toggled(judged_path)
         self.path = self._hidden(path, judged_path) or self._hidden(path, toggled) or path
 
     def restore(self, text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from .._syntax.segments import with_trailing_slash_toggled
 from .._syntax.target import split_origin
 from .._text.percent import FRAGILE, decode, escapes_of, to_wire
 from .decision import Decision
@@ -42,7 +43,7 @@ def _mended(host: bytes, raw_path: bytes, query: bytes, location: str) -> str:
         return location
     # The decoded path may have put a "?" of its own into the location, so count from the end.
     path = rest.rsplit(b"?", query.count(b"?") + 1)[0] if query else rest
-    toggled = raw_path.rstrip(b"/") if raw_path.endswith(b"/") else raw_path + b"/"
+    toggled = with_trailing_slash_toggled(raw_path)
     if decode(path) not in (decode(toggled), decode_twice(toggled), decode_but_slashes(toggled)):
         return location
     return (origin + toggled + rest[len(path) :]).decode()

@@ -22,6 +22,16 @@ def tidy_segments(raw_path: bytes, most: int | None = None) -> list[bytes]:
     return [*map(composed, segments[:most])]
 
 
+def unsplit_segments(raw_path: bytes, most: int | None = None) -> list[bytes]:
+    """As a router has them that keeps `%2F` inside its segment."""
+    return [*map(decode, raw_path.split(b"/")[1:][:most])]
+
+
+def with_trailing_slash_toggled(raw_path: bytes) -> bytes:
+    """The path that a router tries, or redirects to, when this one has no route."""
+    return raw_path.rstrip(b"/") if raw_path.endswith(b"/") else raw_path + b"/"
+
+
 def pattern_of(route: str) -> Pattern:
     return tuple(
         None if raw == b"*" else name
