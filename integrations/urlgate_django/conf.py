@@ -22,6 +22,5 @@ def load_setting() -> tuple[Policy, dict[str, Any]]:
         raise BadSettingError(f"settings.URLGATE: {error}") from None
 
 
-def load_pipeline() -> Pipeline:
-    policy, hooks = load_setting()
+def pipeline_for(policy: Policy, hooks: dict[str, Any]) -> Pipeline:
     return Pipeline(policy, header_names=header_names, **hooks)

@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponseBase
 from urlgate import Verdict, adapter
 from urlgate.adapter import Decision, Hook
 
-from .conf import load_pipeline, load_setting
+from .conf import load_setting, pipeline_for
 from .request import ignore_clients_charset, read_request, store_of, write_request
 from .response import amended, finished, to_send
 from .slashes import keeping_slashes
@@ -30,11 +30,12 @@ class UrlGateMiddleware:
 
     def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
         self.get_response = get_response
-        self._pipeline = load_pipeline()
+        policy, hooks = load_setting()
+        self._pipeline = pipeline_for(policy, hooks)
         self._is_async = iscoroutinefunction(get_response)
         if self._is_async:
             markcoroutinefunction(self)
-            if warning := adapter.prefix_warning(load_setting()[0]):
+            if warning := adapter.prefix_warning(policy):
                 logging.getLogger("urlgate").warning(warning)
         self._is_stale = False
         # A test client keeps its middleware across `override_settings`.
@@ -46,7 +47,7 @@ class UrlGateMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase | Awaitable[HttpResponseBase]:
         if self._is_stale:
-            self._pipeline, self._is_stale = load_pipeline(), False
+            self._pipeline, self._is_stale = pipeline_for(*load_setting()), False
         read = read_request(request)
         decision = self._pipeline.decide(read, store_of(request))
         if decision is not adapter.PASS:
