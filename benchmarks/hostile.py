@@ -5,7 +5,7 @@ from itertools import count, cycle, product
 from string import ascii_letters
 from urllib.parse import parse_qsl
 
-from . import policies
+from . import hostile_forms, policies
 from .middleware import guarded
 from .requests import through_asgi
 from .timing import best_times, print_table
@@ -115,6 +115,8 @@ def run():
     print_table(["policy", *header, "steepest growth for 10 times the length"], rows)
     print()
     _run_oversized()
+    print()
+    hostile_forms.run()
 
 
 def _run_oversized():

@@ -5,6 +5,7 @@ from types import MappingProxyType
 from typing import get_args
 
 from .._config.rules import Rules, Signed
+from .._rules.rule import Rule
 from .._rules.table import POSITION, RULES
 from .._syntax.mount import Mount
 from .._syntax.target import is_well_formed, join_target, split_target
@@ -43,8 +44,8 @@ class Result:
     would_rule: str | None = None
     # The request's other routes, which it had to pass before `rules`.
     asked_before: tuple[Rules, ...] = ()
-    # Its one finding is not in the target, but in a body or a response.
-    is_late = False
+    # The rule of the only finding, if that is in a body or a response and not in the target.
+    late_rule: Rule | None = None
 
     def __init__(
         self,
@@ -119,9 +120,10 @@ class Result:
         if self.would_be != "reject":
             self.would_be, self.would_rule = "reject", rule
 
-    def keep_only(self, rule: str, action: Action, detail: str) -> None:
+    def keep_only(self, rule: Rule, action: Action, detail: str) -> None:
         """Forget what was found in the target, for one finding in a body or a response."""
-        self.fired, self.faults, self.is_late = {rule: action}, {rule: (None, detail)}, True
+        self.late_rule = rule
+        self.fired, self.faults = {rule.code: action}, {rule.code: (None, detail)}
         self.would_be = self.would_rule = None
 
     def fix_in_place(self) -> None:
@@ -182,8 +184,9 @@ class Result:
         )
 
     def finding(self, code: str) -> Finding:
-        rule, (pair, detail) = RULES[code], self.faults.get(code, (None, None))
-        offset = None if self.is_late else offset_of(rule, self.original, self.routes, pair)
+        rule = self.late_rule or RULES[code]
+        pair, detail = self.faults.get(code, (None, None))
+        offset = None if self.late_rule else offset_of(rule, self.original, self.routes, pair)
         param = None
         if offset and rule.names_param:
             param = param_at(self.original, offset, starts_pair=pair is not None)

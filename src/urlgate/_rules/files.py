@@ -41,7 +41,8 @@ _RESERVED_ON_WINDOWS = re.compile(
 _NOT_IN_NATIVE_PATH = (
     _CONTROL,
     (re.compile(r"\A/"), "it is an absolute path"),
-    (re.compile(r"(?<![^/\\])\.\.(?![^/\\])"), "it has a .. segment"),
+    # The dots come first, so that the search skips quickly over other text.
+    (re.compile(r"\.\.(?<![^/\\]..)(?![^/\\])"), "it has a .. segment"),
 )
 
 

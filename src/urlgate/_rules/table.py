@@ -3,6 +3,8 @@
 The engine, `urlgate rules` and the rule reference are all drawn from it.
 """
 
+from dataclasses import replace
+
 from .._syntax import signs
 from .._text.percent import escape_stray_percents
 from . import host, nested, path, query, spelling
@@ -504,7 +506,8 @@ _TABLE = (
         problem="The name of an uploaded file could lead out of the folder that it is saved in.",
         remedy="Send a relative name, with no parent directory or control character.",
         fires_on="an upload whose file name, as your framework reads it, is not a `native-path`. "
-        "It fires only where `check_uploads` is set, when the app reads the form",
+        "In Starlette it also fires on a form whose names cannot be read. It fires only where "
+        "`check_uploads` is set, when the app reads the form",
         example='filename="../../app.py"',
         example_keys={"check_uploads": True},
     ),
@@ -524,3 +527,10 @@ _TABLE = (
 
 RULES = {rule.code: rule for rule in _TABLE}
 POSITION = {code: position for position, code in enumerate(RULES)}
+
+# `unsafe-upload`, in the words for a body in which no name was found to blame.
+UNREADABLE_FORM = replace(
+    RULES["unsafe-upload"],
+    problem="The form cannot be parsed, so its uploads cannot be checked.",
+    remedy="Send valid multipart data, without compression.",
+)

@@ -2,6 +2,8 @@
 
 from .._config.rules import Rules
 from .._judge.result import Result
+from .._rules.rule import Rule
+from .._rules.table import RULES
 from .._text.percent import readable
 from .decision import Headers
 
@@ -19,22 +21,22 @@ def fires_on_redirect(result: Result, locations: list[str]) -> bool:
         for location in locations
         if rules.destinations and (place := rules.destinations.forbidden(location, *hosts))
     }
-    return _fires(result, "offsite-redirect", places)
+    return _fires(result, RULES["offsite-redirect"], places)
 
 
-def fires_on_upload(result: Result, fault: str) -> bool:
-    """As `fires_on_redirect`, for a file name with this fault."""
+def fires_on_upload(result: Result, rule: Rule, fault: str) -> bool:
+    """As `fires_on_redirect`, for an upload with this fault."""
     faults = {rules: fault for rules in result.routes if rules.checks_uploads}
-    return _fires(result, "unsafe-upload", faults)
+    return _fires(result, rule, faults)
 
 
-def _fires(result: Result, code: str, details: dict[Rules, str]) -> bool:
+def _fires(result: Result, rule: Rule, details: dict[Rules, str]) -> bool:
     """`details` has each route that objects. The strictest of them decides."""
     if not details:
         return False
-    rules = max(details, key=lambda each: (each.actions[code] == "reject", each.enforce))
-    result.rules = rules
-    result.keep_only(code, rules.actions[code], details[rules])
-    if rules.actions[code] == "reject":
-        result.refuse_or_report(code, rules)
+    rules = max(details, key=lambda each: (each.actions[rule.code] == "reject", each.enforce))
+    result.rules, action = rules, rules.actions[rule.code]
+    result.keep_only(rule, action, details[rules])
+    if action == "reject":
+        result.refuse_or_report(rule.code, rules)
     return True

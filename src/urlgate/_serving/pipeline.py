@@ -9,6 +9,7 @@ from .._config.rules import Rules, Shared
 from .._judge.result import Result
 from .._rules.destinations import places_of
 from .._rules.files import file_fault
+from .._rules.table import RULES, UNREADABLE_FORM
 from .._syntax.signs import ESCAPED_DELIMITER, SEMICOLON, UNPRINTABLE
 from .._text.percent import to_wire
 from ..errors import RejectedError
@@ -146,16 +147,20 @@ class Pipeline(Shared):
                 late = _after(late, self._told(result, request, store))
         return _cookies(headers) if late.answer else headers, late
 
-    def allows_upload(self, name: str | None, request: Request, store: Store) -> bool:
+    def allows_upload(
+        self, name: str | None, request: Request, store: Store, *, cause: str = "it cannot be read"
+    ) -> bool:
         """Whether the app may have a file of this name. If not, stop reading the body.
 
         The refusal is kept in `store`, and `review` answers with it whatever the app does.
-        None stands for a name that the adapter cannot read, although the app might.
+        None stands for a name that the adapter cannot read, although the app might, and
+        `cause` then says why.
         """
-        fault = "it cannot be read" if name is None else file_fault("native-path", to_wire(name))
+        fault = cause if name is None else file_fault("native-path", to_wire(name))
         if fault and self._bad_upload not in store:
             result = self._result(request, store)
-            if fires_on_upload(result, fault):
+            rule = UNREADABLE_FORM if name is None else RULES["unsafe-upload"]
+            if fires_on_upload(result, rule, fault):
                 store[self._bad_upload] = self._told(result, request, store)
         return not store.get(self._bad_upload, PASS).answer
 
@@ -164,7 +169,7 @@ class Pipeline(Shared):
         if error.detail is None:
             return None
         result = self._result(request, store)
-        result.keep_only(error.rule, "reject", error.detail)
+        result.keep_only(RULES[error.rule], "reject", error.detail)
         result.refuse(error.rule)
         return self._told(result, request, store)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from .._judge.result import Result
+from .._rules.rule import Rule
 from .._rules.table import RULES
 from .cache_headers import uncacheable
 from .decision import REASONS, Decision, Headers, Response
@@ -16,8 +17,8 @@ PROTECTIVE_HEADERS = (("Cache-Control", "no-store"), ("X-Content-Type-Options", 
 
 def answering(result: Result) -> Decision:
     """The decision on a redirect or a refusal."""
-    if result.outcome == "reject":
-        return _refusal(result.rule)
+    if result.outcome == "reject" and result.rule:
+        return _refusal(result.late_rule or RULES[result.rule])
     return Decision(answer=_redirect(result.status or 308, result.target.decode()))
 
 
@@ -32,15 +33,14 @@ def _redirect(status: int, location: str) -> Response:
 
 
 @cache
-def _refusal(code: str) -> Decision:
+def _refusal(rule: Rule) -> Decision:
     """Problem details (RFC 9457). Nothing in them comes from the request."""
-    rule = RULES[code]
     problem = {
         "type": "about:blank",
         "title": REASONS[rule.status],
         "status": rule.status,
         "detail": rule.problem,
-        "rule": code,
+        "rule": rule.code,
     }
     body = json.dumps(problem).encode()
     headers = ("Content-Type", "application/problem+json"), ("Content-Length", str(len(body)))
