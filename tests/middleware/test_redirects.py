@@ -25,6 +25,7 @@ from tests.apps import redirecting
 from tests.middleware import test_languages
 from tests.support import stacks
 from urlgate import Policy, PolicyError, adapter, asgi, check, metrics, wsgi
+from urlgate._syntax.authority import MAX_AUTHORITY
 
 RULE = "offsite-redirect"
 ON = {"preset": "guard", "allowed_hosts": ["shop.test"], "offsite_redirects": []}
@@ -653,6 +654,24 @@ def test_no_redirect_takes_a_browser_to_a_place_that_is_not_listed(site, stack, 
             for sent in reply.headers.get_all("Location", []):
                 assert all(map(is_allowed_place, where_a_browser_goes(sent))), location
     assert min(outcomes[RULE], outcomes[302]) > 30
+
+
+def long_location(random):
+    """An allowed host and another, with filler between them that ends near the host's limit."""
+    first = "a" * random.randrange(1, 8) + random.choice(["", "é", "春"]) * 3 + ".cdn.test"
+    # A browser drops a soft hyphen, and reads the zeros as the start of a port.
+    start, unit = random.choice([("", "%C2%AD"), ("", "\xad"), (":", "0")])
+    count = random.randrange(MAX_AUTHORITY - 40, MAX_AUTHORITY + 10) // len(unit.encode())
+    return f"//{first}{start}{unit * count}{random.choice(['.other.test', '@other.test'])}/"
+
+
+@pytest.mark.parametrize("stack", ["asgi", "starlette", "django", "django-asgi"])
+def test_a_long_host_is_never_judged_by_its_start(site):
+    """Werkzeug will not send such a host."""
+    random, go = Random(0), site(offsite_redirects=["*.shop.test", *LISTED])
+    assert go("//aaaaa" + "Ã©" * 3 + ".shop.test" + "%C2%AD" * 338 + ".other.test/").rule == RULE
+    for location in (long_location(random) for _ in range(150)):
+        assert attempt(go, location, "header").rule == RULE, location
 
 
 ORIGINS = ["", "", "//shop.test", "https://shop.test", "http://SHOP.test:8081"]

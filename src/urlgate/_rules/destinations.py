@@ -81,8 +81,10 @@ def places_of(location: str) -> set[str]:
 
 def _name_in(authority: bytes) -> str:
     """The canonical name without the port, but with its trailing dot if it has one."""
+    if len(authority) > MAX_AUTHORITY:
+        return UNCLEAR
     try:
-        name = split_port(readable(authority[: MAX_AUTHORITY + 1]))[0]
+        name = split_port(readable(authority))[0]
         if name.startswith("["):
             return canonical_host(name)
         name = map_name(readable(decode(name.encode())))
