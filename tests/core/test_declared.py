@@ -243,3 +243,16 @@ def test_a_newline_inside_a_path_selects_no_route():
     route = {"enforce": True, "params": {"file": "file-path"}}
     policy = Policy(preset="guard", enforce=False, routes={"/download": route})
     assert check("/download%0A/x?file=/etc/passwd", policy=policy).outcome == "pass"
+
+
+@pytest.mark.parametrize("surrogate", ["\ud800", "\udc80", "\udfff"])
+def test_a_url_that_no_framework_can_send_is_unsafe(surrogate):
+    assert safe_redirect(f"/{surrogate}", default="/") == "/"
+    with pytest.raises(RejectedError, match="unsafe-redirect"):
+        safe_redirect(f"/a?b={surrogate}")
+
+
+def test_a_native_path_must_be_one_that_can_be_opened():
+    assert safe_join("a", "\udcff", kind="native-path").name == "\udcff"
+    with pytest.raises(RejectedError, match="unsafe-file"):
+        safe_join("a", "\ud800", kind="native-path")

@@ -37,7 +37,7 @@ def safe_join(
         text = os.fspath(part) if isinstance(part, os.PathLike) else part
         if not isinstance(text, str):
             raise _refusal("unsafe-file", "it is missing, or is not text")
-        if fault := file_fault(kind, to_wire(text)):
+        if fault := file_fault(kind, to_wire(text)) or _fault_on_disk(text):
             raise _refusal("unsafe-file", fault)
         path /= text
     return path
@@ -60,12 +60,30 @@ def safe_redirect(
     name `host`, which is the request's, or one of the policy's `allowed_hosts`.
     """
     site = Site(host or "", "", config_of(policy).top.host.allowed)
-    fault = local_url_fault(to_wire(url), site) if isinstance(url, str) else "it is missing"
+    fault = _url_fault(url, site)
     if default is not _RAISE and (fault or not url):
         return default
     if fault:
         raise _refusal("unsafe-redirect", fault)
     return url
+
+
+def _url_fault(url: object, site: Site) -> str | None:
+    if not isinstance(url, str):
+        return "it is missing"
+    try:
+        wire = url.encode()
+    except UnicodeEncodeError:
+        return "it is not valid Unicode"
+    return local_url_fault(wire, site)
+
+
+def _fault_on_disk(name: str) -> str | None:
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:
+        return "this system cannot write it as a file's name"
+    return None
 
 
 def _refusal(code: str, fault: str) -> RejectedError:
