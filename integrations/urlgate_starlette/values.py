@@ -1,9 +1,8 @@
 """`FileName`, `FilePath` and `LocalUrl` for FastAPI. Importing them does not import pydantic."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, ForwardRef
 from weakref import WeakKeyDictionary
 
 from starlette.datastructures import Headers
@@ -78,12 +77,10 @@ class _Checked(str):
             _need_site()
 
         def validate(value: str) -> str:
+            if cls._holds_for(value):
+                return value
             # JSON may hold a lone surrogate, which FastAPI could not write into its 422.
             shown = value.encode(errors="backslashreplace").decode()
-            with suppress(RejectedError):
-                if shown == value:
-                    cls.check(value)
-                    return value
             error = PydanticCustomError(cls.rule, f"Input should be {cls.expected}")
             raise ValidationError.from_exception_data(cls.kind, [{"type": error, "input": shown}])
 
@@ -92,6 +89,27 @@ class _Checked(str):
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
         return {**handler(schema), "format": cls.kind}
+
+    @classmethod
+    def __get_validators__(cls) -> Iterator[Callable[[Any], str]]:
+        """The check for pydantic 1, and for `pydantic.v1`."""
+        if cls is _LocalUrl:
+            _need_site()
+
+        def validate(value: Any) -> str:
+            if isinstance(value, str) and cls._holds_for(value):
+                return value
+            raise ValueError(f"Input should be {cls.expected}")
+
+        yield validate
+
+    @classmethod
+    def _holds_for(cls, value: str) -> bool:
+        try:
+            cls.check(value)
+        except RejectedError:
+            return False
+        return True
 
 
 class _FileName(_Checked):
@@ -111,6 +129,9 @@ if TYPE_CHECKING:
     FilePath = Annotated[str, "file-path"]
     LocalUrl = Annotated[str, "local-url"]
 else:
-    FileName = Annotated[_FileName, "file-name"]
-    FilePath = Annotated[_FilePath, "file-path"]
-    LocalUrl = Annotated[_LocalUrl, "local-url"]
+    # Given a constraint such as `max_length`, pydantic 1 would swap the type for its own, and so
+    # drop the check. It leaves alone a type with a forward reference, and fails the model instead.
+    _KEEP_TYPE = ForwardRef("str")
+    FileName = Annotated[_FileName, "file-name", _KEEP_TYPE]
+    FilePath = Annotated[_FilePath, "file-path", _KEEP_TYPE]
+    LocalUrl = Annotated[_LocalUrl, "local-url", _KEEP_TYPE]

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib import import_module
 from typing import Annotated
 from urllib.parse import quote
 
@@ -183,3 +184,30 @@ def test_the_check_holds_where_the_default_names_the_source(kind, bad):
     assert post("/", params={"a": bad}).status_code == 422
     assert post("/?a=x", data={"b": bad}).status_code == 422
     assert post("/?a=x", headers={"c": bad}).status_code == 422
+
+
+@pytest.fixture
+def pydantic_1():
+    if sys.version_info >= (3, 14):
+        pytest.skip("pydantic 1 does not support Python 3.14")
+    return import_module("pydantic.v1")
+
+
+@pytest.mark.parametrize(
+    ("kind", "bad"), [(FileName, "a/b"), (FilePath, "../x"), (LocalUrl, "//other.test")]
+)
+def test_pydantic_1_checks_too(pydantic_1, kind, bad):
+    model = pydantic_1.create_model(
+        "Form", one=(kind, "a"), many=(list[kind], []), maybe=(kind | None, None)
+    )
+    honest = {"one": "b", "many": ["c"], "maybe": "d"}
+    assert model(**honest).dict() == honest
+    for wrong in {"one": bad}, {"many": [bad]}, {"maybe": bad}, {"one": 1}, {"one": "\ud800"}:
+        with pytest.raises(pydantic_1.ValidationError, match="Input should be"):
+            model(**wrong)
+
+
+@pytest.mark.parametrize("kind", [FileName, FilePath | None, LocalUrl])
+def test_pydantic_1_fails_a_model_whose_constraint_would_replace_the_check(pydantic_1, kind):
+    with pytest.raises(ValueError, match="set but not enforced: max_length"):
+        pydantic_1.create_model("Form", name=(kind, pydantic_1.Field(max_length=9)))
