@@ -8,15 +8,13 @@ from typing import Literal
 from .._syntax.decodes import MAX_DECODES
 from .._syntax.dots import FOLDS_TO_DOT, FOLDS_TO_TWO_DOTS, SEPARATORS
 from .._text.percent import decode, from_text, readable, to_text
-from .._text.unicode import BAD_UTF8, CONTROLS
+from .._text.unicode import BAD_UTF8, CONTROLS, SPACES
 
 FileKind = Literal["file-name", "file-path", "native-path"]
 
 _MAX_NAME = 255
 _MAX_PATH = 2048
 
-# What Python, Rust or JavaScript trims, as Django's forms and pydantic may before a handler runs.
-_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff"
 # Most paths, which need no closer look.
 _PLAIN_PATH = re.compile(rb"(?:\w[\w .-]*+/?)++").fullmatch
 
@@ -50,7 +48,7 @@ def file_fault(kind: FileKind, value: bytes) -> str | None:
     """Why `value` is not of this kind, or None if it is. It has been decoded once."""
     on_windows = _on_windows()
     if kind == "native-path" and not on_windows:
-        return _fault_as_is_or_trimmed(_fault_in_native_path, value, _SPACES)
+        return _fault_as_is_or_trimmed(_fault_in_native_path, value, SPACES)
     if kind != "file-name" and len(value) <= _MAX_NAME and _PLAIN_PATH(value) and not on_windows:
         return None
     if not value.isascii() and BAD_UTF8.search(to_text(value)):
@@ -58,7 +56,7 @@ def file_fault(kind: FileKind, value: bytes) -> str | None:
     fault_in = _fault_in_name if kind == "file-name" else _fault_in_path
     for decodes in range(MAX_DECODES):
         # One more decode may turn a "+" into a space.
-        if fault := _fault_as_is_or_trimmed(fault_in, value, _SPACES, _SPACES + "+"):
+        if fault := _fault_as_is_or_trimmed(fault_in, value, SPACES, SPACES + "+"):
             return f"once it is decoded again, {fault}" if decodes else fault
         value, before = decode(value), value
         if value == before:

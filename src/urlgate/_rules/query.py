@@ -19,7 +19,7 @@ from .._text.percent import (
     readable,
     to_text,
 )
-from .._text.unicode import is_nfc, nfc, nfc_if_safe
+from .._text.unicode import SPACES, is_nfc, nfc, nfc_if_safe
 from ..errors import NoSafeFixError
 from .patterns import Dropped, Patterns
 from .spelling import compose
@@ -30,8 +30,14 @@ _PLAIN = UNRESERVED + b"%"
 _NOTHING_RESERVED = re.compile(rb"=?(?:&=?)*+").fullmatch
 _RAW_CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 
-# A ".." segment with a separator before or after it. "&" bounds each name and value.
+# In both patterns, "&" bounds each name and value.
+# A ".." segment. It may be the whole value, which a handler may trim or join to another.
 _PARENT_SEGMENT = re.compile(
+    rf"(?:(?<=[{SEPARATORS}])|(?<![^&])[{SPACES}]*+)({TWO_DOTS})"
+    rf"(?=[;{SEPARATORS}]|[{SPACES}]*+(?:&|\Z))"
+)
+# A ".." segment with a separator before or after it.
+_PARENT_IN_PATH = re.compile(
     rf"""
       (?<=[{SEPARATORS}]) {TWO_DOTS} (?=[;&{SEPARATORS}]|\Z)
     | (?<![^&]) {TWO_DOTS} (?=(?:;[^&{SEPARATORS}]*+)?[{SEPARATORS}])
@@ -82,8 +88,8 @@ def find_hidden_traversal(query: Decoded) -> Spot | None:
         return None
     start = 0
     for once, fully in zip(query.text.split("&"), deepest.split("&"), strict=True):
-        first = once != fully and _PARENT_SEGMENT.search(fully)
-        if first and len(_PARENT_SEGMENT.findall(fully)) > len(_PARENT_SEGMENT.findall(once)):
+        first = once != fully and _PARENT_IN_PATH.search(fully)
+        if first and len(_PARENT_IN_PATH.findall(fully)) > len(_PARENT_IN_PATH.findall(once)):
             return depth, start + first.start()
         start += len(fully) + 1
     return None

@@ -357,7 +357,8 @@ _TABLE = (
         find_in_query=query.find_traversal,
         problem="A query parameter climbs to a parent directory.",
         remedy="If it is free text, declare it as text in params.",
-        fires_on="a name or value that shows a `..` segment after one decode",
+        fires_on="a name or value that shows a `..` segment after one decode, as it is or once it "
+        "is trimmed. A value that is only `..` counts, since a handler may join it to another",
         example="/get?file=../secret",
     ),
     Rule(

@@ -28,6 +28,8 @@ INVISIBLE = (
     + _span(0x2066, 0x2069)
     + "\u061c\u200b\u200e\u200f\ufeff"
 )
+# What Python, Rust or JavaScript trims, as Django's forms and pydantic may before a handler runs.
+SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff"
 NOT_UTF8 = _span(0xDC80, 0xDCFF)
 
 BAD_UTF8 = re.compile(f"[{NOT_UTF8}]")
