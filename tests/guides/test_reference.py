@@ -130,7 +130,7 @@ def test_a_browser_gets_the_error_page():
     app = defined_by(*samples_in(sections_of("docs/monitoring.md")["Hooks"], "python"))["app"]
     reply = call_asgi(app, ATTACK, headers=[("Accept", "text/html,*/*")])
     assert (reply.status, reply.body) == (400, b"<h1>This link is not valid</h1>")
-    assert reply.headers["Cache-Control"] == "no-store"
+    assert reply.headers["Cache-Control"] == "private, no-store"
 
 
 def test_the_log_line_is_as_shown(caplog):

@@ -112,7 +112,7 @@ def test_on_reject_may_answer(get):
     else:
         teapot = Response(status_code=418)
     reply = get(bad_file, on_reject=lambda *_: teapot)
-    assert (reply.status, reply.headers["Cache-Control"]) == (418, "no-store")
+    assert (reply.status, reply.headers["Cache-Control"]) == (418, "private, no-store")
 
 
 def test_head(get):

@@ -76,7 +76,7 @@ def test_on_reject_may_answer(send, framework):
     assert (reply.status, reply.body, reply.headers["Cache-Control"]) == (
         404,
         b"custom",
-        "no-store",
+        "private, no-store",
     )
     assert send("/a%00", "HEAD", on_reject=on_reject).body == b""
     assert send("/T%FCr", on_reject=on_reject).rule == "bad-utf8"

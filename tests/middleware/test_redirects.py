@@ -112,7 +112,7 @@ def test_links_off_the_site_are_refused(site):
 @pytest.mark.parametrize("method", ["GET", "HEAD", "POST"])
 def test_a_refusal_keeps_the_cookies_and_nothing_else(site, method, through):
     reply = site()(AWAY, method=method, through=through)
-    assert (reply.status, reply.headers["Cache-Control"]) == (400, "no-store")
+    assert (reply.status, reply.headers["Cache-Control"]) == (400, "private, no-store")
     assert cookies_of(reply) == ["session=new", "theme=dark"]
     assert "secret" not in f"{reply.headers}{reply.body}"
     assert reply.body == b"" if method == "HEAD" else reply.rule == RULE
@@ -381,7 +381,7 @@ def home(stack):
 def test_an_answer_from_on_reject_keeps_the_cookies_and_its_own_win(site, stack):
     reply = site(on_reject=lambda request, verdict: home(stack))(AWAY)
     assert (reply.status, reply.headers.get_all("Location")) == (302, ["/"])
-    assert reply.headers["Cache-Control"] == "no-store"
+    assert reply.headers["Cache-Control"] == "private, no-store"
     jar = dict(cookie.split("=") for cookie in cookies_of(reply))
     assert jar == {"session": "new", "theme": "light"}
     assert redirecting.plan.events == ["finished"]

@@ -56,7 +56,7 @@ def test_a_404_falls_back_to_nfc(send, method):
     reply = send(GUARD, "/cafe%CC%81?q=e%cc%81", 404, [], method=method)
     assert (reply.status, reply.body) == (307, b"")
     assert reply.headers["Location"] == "/caf%C3%A9?q=e%cc%81"
-    assert reply.headers["Cache-Control"] == "no-store"
+    assert reply.headers["Cache-Control"] == "private, no-store"
 
 
 @each_adapter
@@ -122,7 +122,9 @@ def test_a_fallback_is_not_offered_where_its_route_would_refuse_it():
         ("/x.css", 304, "text/html", None, None),
         ("/x.css", 200, "text/html", "Public, max-age=9", "Public, max-age=9"),
         ("/x.css", 200, "text/html", "s-maxage=9", "s-maxage=9"),
-        ("/x.css", 200, "text/html", "no-store", "no-store"),
+        ("/x.css", 200, "text/html", "no-store", PRIVATE),
+        ("/x.css", 200, "text/html", 'no-store, private="Set-Cookie"', PRIVATE),
+        ("/x.css", 200, "text/html", "No-Store, max-age=0,private", "No-Store, max-age=0,private"),
         ("/account/css", 200, "text/html", None, None),
         ("/account?x.css", 200, "text/html", None, None),
     ],
@@ -187,7 +189,7 @@ def test_no_header_contradicts_a_hooks_answer(stack):
         return starlette.responses.Response(status_code=418, headers=dict(CACHE_ME))
 
     reply = stacks.client(stack, on_reject=on_reject)("/a%00")
-    assert (reply.status, reply.headers["Cache-Control"]) == (418, "no-store")
+    assert (reply.status, reply.headers["Cache-Control"]) == (418, "private, no-store")
     assert [name for name, _ in CACHE_ME if name in reply.headers] == []
 
 

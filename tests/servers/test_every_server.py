@@ -159,7 +159,7 @@ def test_a_refusal_says_why_and_is_not_stored(fleet, server, framework):
         "rule": "traversal",
     }
     for reply in refusal, head, send("/a//b"):
-        assert reply.headers["Cache-Control"] == "no-store"
+        assert reply.headers["Cache-Control"] == "private, no-store"
         assert reply.headers["X-Content-Type-Options"] == "nosniff"
 
 

@@ -11,6 +11,9 @@ from .decision import Amendment, Headers
 from .log import Log
 from .request import Request
 
+# Some CDNs, such as Fastly, document only `private` as keeping a response out of their cache.
+UNCACHEABLE = "private, no-store"
+
 _NOT_MODIFIED = 304
 # With these, the app has said for itself that a shared cache may keep the response.
 _SHARED = frozenset({"public", "s-maxage"})
@@ -22,8 +25,8 @@ _OVERRIDES = re.compile(r"x-accel-expires|surrogate-control|edge-control|.+-cach
 _CAMPAIGN_PARAMS = ("utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content", "utm_id")
 
 
-def uncacheable(headers: Headers, cache_control: str = "private, no-store") -> Headers:
-    """The headers with this `Cache-Control`, and with none that tells any cache otherwise."""
+def uncacheable(headers: Headers) -> Headers:
+    """The headers, changed so that none of them lets any cache keep the response."""
     replaced = ("cache-control", "expires", "no-vary-search")
     kept = [
         (name, value)
@@ -38,7 +41,7 @@ def uncacheable(headers: Headers, cache_control: str = "private, no-store") -> H
     ]
     if processing:
         kept.append(("Surrogate-Control", ", ".join(["no-store", *processing])))
-    return [*kept, ("Cache-Control", cache_control)]
+    return [*kept, ("Cache-Control", UNCACHEABLE)]
 
 
 def _directives(headers: Headers, header: str) -> list[tuple[str, str]]:
@@ -63,13 +66,21 @@ def keep_page_private(
             break
     else:
         return headers
-    said = {name.lower() for _, name in _directives(headers, "cache-control")}
-    is_overridden = any(_OVERRIDES.fullmatch(name.lower()) for name, _ in headers)
-    if status == _NOT_MODIFIED or said & _SHARED or ("no-store" in said and not is_overridden):
+    if status == _NOT_MODIFIED or _has_decided_on_caching(headers):
         return headers
     if 200 <= status < 300:
         log.made_private(request, enforce, content_type)
     return uncacheable(headers) if enforce else headers
+
+
+def _has_decided_on_caching(headers: Headers) -> bool:
+    """Whether the app has offered the response to shared caches, or kept it from all of them."""
+    directives = _directives(headers, "cache-control")
+    if any(name.lower() in _SHARED for _, name in directives):
+        return True
+    # Compared whole, since `private="Set-Cookie"` keeps back only that header.
+    is_uncacheable = {"private", "no-store"} <= {whole.lower() for whole, _ in directives}
+    return is_uncacheable and not any(_OVERRIDES.fullmatch(name.lower()) for name, _ in headers)
 
 
 def no_vary_search(rules: Rules, query: bytes, signed: Signed) -> Amendment | None:

@@ -7,12 +7,13 @@ from functools import cache
 from .._judge.result import Result
 from .._rules.rule import Rule
 from .._rules.table import RULES
-from .cache_headers import uncacheable
+from .cache_headers import UNCACHEABLE, uncacheable
 from .decision import REASONS, Decision, Headers, Response
 
+_NO_SNIFF = "X-Content-Type-Options", "nosniff"
 # A cache that normalises its key but forwards the raw target would otherwise store a redirect
 # under its own destination, or a refusal under an honest URL.
-PROTECTIVE_HEADERS = (("Cache-Control", "no-store"), ("X-Content-Type-Options", "nosniff"))
+PROTECTIVE_HEADERS = (("Cache-Control", UNCACHEABLE), _NO_SNIFF)
 
 
 def answering(result: Result) -> Decision:
@@ -49,6 +50,5 @@ def _refusal(rule: Rule) -> Decision:
 
 def protected(headers: Iterable[tuple[str, str]]) -> Headers:
     """The headers of an `on_reject` response, with `PROTECTIVE_HEADERS` in force."""
-    (_, no_store), nosniff = PROTECTIVE_HEADERS
-    others = [header for header in headers if header[0].lower() != nosniff[0].lower()]
-    return [*uncacheable(others, no_store), nosniff]
+    others = [header for header in headers if header[0].lower() != _NO_SNIFF[0].lower()]
+    return [*uncacheable(others), _NO_SNIFF]
