@@ -36,3 +36,8 @@ def test_the_documented_adapter():
 
 def test_every_name_is_documented():
     assert [name for name in adapter.__all__ if f"`{name}" not in PAGE] == []
+
+
+def test_any_status_has_a_status_line():
+    lines = [adapter.Response(status, (), b"").status_line for status in (403, 414, 499)]
+    assert lines == ["403 Forbidden", "414 URI Too Long", "499 Unknown"]

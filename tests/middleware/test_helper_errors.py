@@ -124,6 +124,18 @@ def test_another_rejected_error_passes_on(get):
         get(other_error)
 
 
+@pytest.mark.parametrize(("rule", "detail"), [("quota", "it is full"), ("unsafe-file", {"a": 1})])
+def test_an_error_of_the_apps_own_with_a_detail_passes_on(get, rule, detail):
+    error = RejectedError(rule, "from the app")
+    error.detail = detail
+
+    def view(*_):
+        raise error
+
+    with pytest.raises(RejectedError, match="from the app"):
+        get(view)
+
+
 @pytest.mark.parametrize("build", [Starlette, fastapi.FastAPI])
 @pytest.mark.parametrize("key", [RejectedError, ValueError, Exception, KeyError, 500])
 @pytest.mark.parametrize("is_on_route", [False, True])

@@ -1,6 +1,7 @@
 """What an adapter is to do with one request."""
 
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any, NamedTuple
 
 from ..verdict import Verdict
@@ -12,15 +13,8 @@ Headers = list[tuple[str, str]]
 # From the status and headers of the app's response to the headers that the client gets.
 Amendment = Callable[[int, Headers], Headers]
 
-
-REASONS = {
-    301: "Moved Permanently",
-    302: "Found",
-    307: "Temporary Redirect",
-    308: "Permanent Redirect",
-    400: "Bad Request",
-    414: "URI Too Long",
-}
+# Python before 3.13 has an older phrase for 414.
+REASONS = {status.value: status.phrase for status in HTTPStatus} | {414: "URI Too Long"}
 
 
 class Response(NamedTuple):
@@ -33,7 +27,7 @@ class Response(NamedTuple):
     @property
     def status_line(self) -> str:
         """The status as WSGI writes it, such as "400 Bad Request"."""
-        return f"{self.status} {REASONS[self.status]}"
+        return f"{self.status} {REASONS.get(self.status, 'Unknown')}"
 
 
 class Decision(NamedTuple):

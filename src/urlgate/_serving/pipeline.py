@@ -166,7 +166,7 @@ class Pipeline(Shared):
 
     def refuse(self, error: RejectedError, request: Request, store: Store) -> Decision | None:
         """The decision on an error that left a handler. None unless a safe_ helper raised it."""
-        if error.detail is None:
+        if not (isinstance(error.detail, str) and error.rule in RULES):
             return None
         result = self._result(request, store)
         result.keep_only(RULES[error.rule], "reject", error.detail)
