@@ -1,6 +1,7 @@
 import copy
 import dataclasses
 import pickle
+import tomllib
 
 import pytest
 
@@ -68,3 +69,11 @@ def test_a_policy_is_a_frozen_value():
         assert (twin, hash(twin)) == (policy, hash(policy))
         assert check("/;", policy=twin).rule == "semicolon"
     assert check("/;", policy=dataclasses.replace(policy, enforce=False)).outcome == "pass"
+
+
+@pytest.mark.parametrize("text", ["TRACKING_PARAMS", "urlgate.TRACKING_PARAMS", "utm_*, gclid"])
+def test_the_list_that_an_error_advises_drops_what_was_meant(text):
+    with pytest.raises(PolicyError) as error:
+        Policy(drop_params=text)
+    advised = tomllib.loads("drop_params = " + str(error.value).partition("write ")[2])
+    assert check("/?utm_id=1&gclid=2&a=3", policy=Policy(**advised)).target == "/?a=3"

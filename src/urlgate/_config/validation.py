@@ -14,7 +14,11 @@ from .._syntax.segments import Pattern, in_nfc, pattern_of
 from .._text.unicode import nfc_if_safe
 from ..errors import PolicyError, RejectedError
 from ..verdict import Action, Preset
+from .keys import TRACKING_PARAMS
+from .static_files import STATIC_SUFFIXES
 
+# A policy file cannot refer to these by name, so an error spells them out.
+_CONSTANTS = {"TRACKING_PARAMS": TRACKING_PARAMS, "STATIC_SUFFIXES": STATIC_SUFFIXES}
 _REDIRECT_STATUSES = (301, 302, 307, 308)
 # HTTP's own, and those of WebDAV, CalDAV and caches.
 _METHODS = (
@@ -98,7 +102,8 @@ def _rules(value: object, where: str) -> Mapping[str, Action]:
 
 def _strings(value: object, where: str) -> tuple[str, ...]:
     if isinstance(value, str):
-        raise _wrong(where, f"expected a list, not a string; write [{value!r}]")
+        meant = list(_CONSTANTS.get(value.rpartition(".")[2]) or value.replace(",", " ").split())
+        raise _wrong(where, f"expected a list, not a string; write {meant!r}")
     if isinstance(value, bytes | Mapping) or not isinstance(value, Iterable):
         raise _expected(where, "a list of strings", value)
     items = tuple(value)
