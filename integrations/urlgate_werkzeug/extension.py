@@ -89,8 +89,7 @@ class _FlaskMiddleware(TracedMiddleware):
         self, decision: adapter.Decision, request: adapter.Request, environ: WSGIEnvironment
     ) -> adapter.Decision:
         if decision.checks_uploads and "multipart" in environ.get("CONTENT_TYPE", "").lower():
-            allows = partial(self.pipeline.allows_upload, request=request, store=environ)
-            check_names(environ, allows)
+            check_names(environ, partial(self.pipeline.allows_upload, request=request))
         return super().adjusted(decision, request, environ)
 
     def _patch_router(self, policy: Policy | None) -> None:

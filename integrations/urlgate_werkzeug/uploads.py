@@ -4,7 +4,7 @@ The parser is changed on each request object, so an app keeps its request and pa
 is done as Werkzeug builds the object, which also reaches the apps behind a `DispatcherMiddleware`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache, partial, wraps
 from io import BytesIO
 from typing import Any
@@ -18,7 +18,9 @@ from werkzeug.wrappers import Request
 
 from urlgate import Policy, PolicyError
 
-_Allows = Callable[[str], bool]
+# `Pipeline.allows_upload` for one request. It is given the environ as `store` on each call, since
+# keeping it would make a cycle, and so keep the body until the garbage collector ran.
+_Allows = Callable[..., bool]
 
 # One for each instance of urlgate that the request has passed.
 _CHECKS = "urlgate.upload_checks"
@@ -36,7 +38,7 @@ def set_up_uploads(policy: Policy) -> None:
         return
     _patch_requests()
     environ = create_environ(method="POST", data={"file": (BytesIO(), "made-up")})
-    check_names(environ, lambda name: False)
+    check_names(environ, lambda name, store: False)
     try:
         len(Request(environ).files)
     except BadRequest:
@@ -60,17 +62,19 @@ def _patch_requests() -> None:
         if _CHECKS in environ:
             # Weak, or the request and its body would stay until the garbage collector ran.
             make = WeakMethod(request.make_form_data_parser)
-            request.make_form_data_parser = partial(_checking_parser, make, environ[_CHECKS])
+            request.make_form_data_parser = partial(_checking_parser, make, environ)
 
     Request.__init__ = init  # type: ignore[method-assign,assignment]
 
 
-def _checking_parser(make: Callable[[], Any], checks: Iterable[_Allows]) -> Any:
+def _checking_parser(make: Callable[[], Any], environ: WSGIEnvironment) -> Any:
     parser = make()()
-    parse, open_file = parser.parse, getattr(parser, "stream_factory", None)
+    # Weak, or the parser would keep itself alive, and with it the request.
+    parse: Callable[[], Any] = WeakMethod(parser.parse)
+    open_file = getattr(parser, "stream_factory", None)
 
     def check(name: str | None) -> None:
-        if not all(allows(name or "") for allows in checks):
+        if not all(allows(name or "", store=environ) for allows in environ[_CHECKS]):
             # Werkzeug would swallow a ValueError, and Flask would log any but an HTTP error.
             raise BadRequest("urlgate refused an upload's name")
 
@@ -79,7 +83,7 @@ def _checking_parser(make: Callable[[], Any], checks: Iterable[_Allows]) -> Any:
         return open_file(*args, **kwargs)  # type: ignore[misc]
 
     def checking_parse(*args: Any, **kwargs: Any) -> Any:
-        stream, form, files = parse(*args, **kwargs)
+        stream, form, files = parse()(*args, **kwargs)
         # An app's own parser may change the names, or open its files in another way.
         for _, file in iter_multi_items(files):
             check(file.filename)

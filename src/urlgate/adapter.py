@@ -4,8 +4,9 @@ from ._serving.decision import PASS, Decision, Hook, Response
 from ._serving.environ import environ_header_names, read_environ, write_environ
 from ._serving.hidden_slashes import HiddenSlashes
 from ._serving.locations import mending_slash_redirects
-from ._serving.pipeline import Pipeline, get_verdict
+from ._serving.pipeline import Pipeline
 from ._serving.readings import respell
+from ._serving.record import get_verdict
 from ._serving.request import Request, Rewrite
 from ._serving.responses import PROTECTIVE_HEADERS, protected
 from ._serving.scope import read_scope, scope_header_names, write_scope

@@ -6,6 +6,7 @@ make a path mean different things, the request must pass the route of each readi
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Self
 
 from .._rules.table import RULES
 from .._syntax.mount import Mount
@@ -50,6 +51,10 @@ class Config:
         expected = self.routes and self.allowed_prefixes
         self.unmounted = Mount(expected=expected) if expected else None
         self._enforcing = self if self.top.enforce else None
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """A request's scope refers to the config, and middleware may copy a scope deeply."""
+        return self
 
     def _compile(self, covering: Covering, changes: tuple[tuple[str, Action], ...] = ()) -> Rules:
         routes = [self._top, *covering]

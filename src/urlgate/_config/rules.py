@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial, reduce
 from operator import or_
-from typing import Any, Self
+from typing import Any
 
 from .._rules.destinations import Destinations
 from .._rules.patterns import Dropped, Patterns
@@ -28,13 +28,6 @@ Signed = bool | Callable[[], Iterable[str]]
 _in_any_case = lru_cache(maxsize=64)(partial(Patterns, any_case=True))
 _destinations = lru_cache(maxsize=64)(Destinations)
 _by_last_part = lru_cache(maxsize=64)(by_last_part)
-
-
-class Shared:
-    """Built once and never changed, so a deep copy of a scope that holds it need not copy it."""
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
 
 
 class Rules:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import product
 
-from .._config.rules import Rules, Shared
+from .._config.rules import Rules
 from .._judge.result import Result
 from .._rules.destinations import places_of
 from .._rules.files import file_fault
@@ -21,19 +21,18 @@ from .late_rules import fires_on_redirect, fires_on_upload, locations_in
 from .locations import keep_dropped_params
 from .log import Log
 from .reconcile import fixed_parameters, judge_request
+from .record import VERDICT, Record, add_to_verdict, get_verdict
 from .request import HeaderNames, Request, Store
 from .responses import answering, fallback_to
 from .settings import Hooks, check_abilities, checked_hook, listed, warn_of_missing_keys
 
-# It holds the Verdict or, since few handlers ask for that, the pipeline and request that give it.
-_VERDICT = "urlgate.verdict"
 _REDIRECTS = range(300, 400)
 _NOT_FOUND = 404
 # A framework that escapes the decoded path again would not get such a path back.
 _LOST_IN_DECODING = ESCAPED_DELIMITER | SEMICOLON | UNPRINTABLE
 
 
-class Pipeline(Shared):
+class Pipeline:
     """A policy, its hooks and its log. Build it once, at start-up, and ask it about each request.
 
     `header_names` lists the header names of the request in a store, for `signed_headers`. With
@@ -62,25 +61,26 @@ class Pipeline(Shared):
         # Hooks are told of every finding.
         self._stops_at_refusal = not (self._on_verdict or self._on_reject)
         self._log = Log()
-        # Where a store keeps the decision on an upload. Installed twice, each instance has its own.
-        self._bad_upload = f"urlgate.upload.{id(self)}"
+        # The key of this pipeline's `Record` in a store, since urlgate may be installed twice.
+        self._key = f"urlgate.record.{id(self)}"
 
     def decide(self, request: Request, store: Store) -> Decision:
         """Judge the request, log what was found, and keep the verdict in `store`."""
+        record = store[self._key] = Record(self._config, self._header_names, request)
         path, query = request.path, request.query
         if request.raw_path == path and not request.prefix and request.raw_query is None:
             rules = self._config.idle_rules(request.host, path, query)
-            if rules and _VERDICT not in store:
-                store[_VERDICT] = self, request
+            if rules and VERDICT not in store:
+                store[VERDICT] = record
                 return (
                     PASS if rules.only_passes else self._usual(rules, path, query, request, store)
                 )
 
         result, rewrite = judge_request(
-            self._config, request, store, self._header_names, self._stops_at_refusal
+            self._config, request, store, record.header_names, self._stops_at_refusal
         )
-        if _VERDICT not in store or not _adds_nothing(result, get_verdict(store)):
-            store[_VERDICT] = self, request
+        if VERDICT not in store or not _adds_nothing(result, get_verdict(store)):
+            store[VERDICT] = record
         told = self._told(result, request, store) if result.fired else PASS
         if told.answer:
             return told
@@ -116,7 +116,7 @@ class Pipeline(Shared):
 
     def needs_review(self, decision: Decision, store: Store, status: int) -> bool:
         """False if `review` would change nothing, so that its headers need not be decoded."""
-        if decision.amendments or self._bad_upload in store:
+        if decision.amendments or (self._key in store and store[self._key].upload):
             return True
         if status == _NOT_FOUND:
             return decision.fallback is not None
@@ -129,10 +129,11 @@ class Pipeline(Shared):
 
         If that has an `answer`, it replaces the response, and the headers are to be added to it.
         """
-        late: Decision = store.get(self._bad_upload, PASS)
-        if late is not PASS:
+        record = self._record(request, store)
+        late = record.upload or PASS
+        if record.upload:
             # Its hooks run once, however often the app starts a response.
-            store[self._bad_upload] = Decision(answer=late.answer)
+            record.upload = Decision(answer=late.answer)
         if late.answer:
             return _cookies(headers), late
         if status == _NOT_FOUND and decision.fallback:
@@ -142,9 +143,9 @@ class Pipeline(Shared):
         if not (decision.checks_redirects and status in _REDIRECTS):
             return headers, late
         if any(map(places_of, locations := locations_in(headers))):
-            result = self._result(request, store)
+            result = record.result(store)
             if fires_on_redirect(result, locations):
-                late = _after(late, self._told(result, request, store))
+                late = _after(late, self._told_late(result, record, store))
         return _cookies(headers) if late.answer else headers, late
 
     def allows_upload(
@@ -157,21 +158,23 @@ class Pipeline(Shared):
         `cause` then says why.
         """
         fault = cause if name is None else file_fault("native-path", to_wire(name))
-        if fault and self._bad_upload not in store:
-            result = self._result(request, store)
+        record = self._record(request, store)
+        if fault and not record.upload:
+            result = record.result(store)
             rule = UNREADABLE_FORM if name is None else RULES["unsafe-upload"]
             if fires_on_upload(result, rule, fault):
-                store[self._bad_upload] = self._told(result, request, store)
-        return not store.get(self._bad_upload, PASS).answer
+                record.upload = self._told_late(result, record, store)
+        return not (record.upload and record.upload.answer)
 
     def refuse(self, error: RejectedError, request: Request, store: Store) -> Decision | None:
         """The decision on an error that left a handler. None unless a safe_ helper raised it."""
         if not (isinstance(error.detail, str) and error.rule in RULES):
             return None
-        result = self._result(request, store)
+        record = self._record(request, store)
+        result = record.result(store)
         result.keep_only(RULES[error.rule], "reject", error.detail)
         result.refuse(error.rule)
-        return self._told(result, request, store)
+        return self._told_late(result, record, store)
 
     @contextmanager
     def running(self, hook_name: str) -> Iterator[None]:
@@ -181,9 +184,18 @@ class Pipeline(Shared):
         except Exception:
             self._log.hook_failed(hook_name)
 
-    def _result(self, request: Request, store: Store) -> Result:
-        """Judged again, since few requests need their result once the decision is made."""
-        return judge_request(self._config, request, store, self._header_names, False)[0]
+    def _record(self, request: Request, store: Store) -> Record:
+        """The one that `decide` made, or a new one if an adapter passes another store now."""
+        if self._key not in store:
+            store[self._key] = Record(self._config, self._header_names, request)
+            store.setdefault(VERDICT, store[self._key])
+        record: Record = store[self._key]
+        return record
+
+    def _told_late(self, result: Result, record: Record, store: Store) -> Decision:
+        """`_told` for a finding in a body or a response, which also joins the stored verdict."""
+        add_to_verdict(store, result.verdict())
+        return self._told(result, record.request, store)
 
     def _usual(
         self, rules: Rules, path: bytes, query: bytes, request: Request, store: Store
@@ -238,17 +250,6 @@ def _after(reported: Decision, late: Decision) -> Decision:
         return late
     first = [lambda request, _, hook=hook: hook(request, verdict) for hook in reported.on_verdict]
     return late._replace(on_verdict=(*first, *late.on_verdict))
-
-
-def get_verdict(store: Store) -> Verdict:
-    """The verdict on this request. Raises `RuntimeError` if urlgate did not run on it."""
-    match store.get(_VERDICT):
-        case Verdict() as verdict:
-            return verdict
-        case Pipeline() as pipeline, request:
-            verdict = store[_VERDICT] = pipeline._result(request, store).verdict()
-            return verdict
-    raise RuntimeError("this request has no verdict: urlgate's middleware did not run on it")
 
 
 def _adds_nothing(inner: Result, outer: Verdict) -> bool:
