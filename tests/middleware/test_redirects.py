@@ -429,6 +429,20 @@ def test_a_routers_slash_redirect_passes(stack, host):
     assert reply.headers["Location"].endswith("/dir/a%20b/")
 
 
+def test_without_a_host_the_site_is_the_servers_own_name(site):
+    go = site(allowed_hosts=None)
+    assert go("http://127.0.0.1:8000/dir/", host=None).status == 302
+    assert go("http://other.test/", host=None).rule == RULE
+    assert go("http://127.0.0.1:8000/dir/", host="shop.test").rule == RULE
+
+
+@pytest.mark.parametrize("stack", ["starlette", "flask"])
+def test_a_health_check_without_a_host_gets_the_routers_slash_redirect(stack):
+    app = stacks.build(stack, {"offsite_redirects": []}, builders=WITHOUT_CATCH_ALL)
+    call = stacks.call_asgi if stack in stacks.ASGI_STACKS else stacks.call_wsgi
+    assert call(app, "/dir/a", None).headers["Location"] == "http://127.0.0.1:8000/dir/a/"
+
+
 WITHOUT_CATCH_ALL = [partial(builder, catch_all=False) for builder in stacks.ECHO_BUILDERS]
 
 

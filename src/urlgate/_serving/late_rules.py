@@ -6,15 +6,16 @@ from .._rules.rule import Rule
 from .._rules.table import RULES
 from .._text.percent import readable
 from .decision import Headers
+from .request import Store
 
 
 def locations_in(headers: Headers) -> list[str]:
     return [value for name, value in headers if name.strip().lower() == "location"]
 
 
-def fires_on_redirect(result: Result, locations: list[str]) -> bool:
+def fires_on_redirect(result: Result, locations: list[str], store: Store) -> bool:
     """`result` is the request's. If the rule fires, it becomes that of this one finding."""
-    hosts = result.host, readable(result.sent_host or b"")
+    hosts = result.host, readable(result.sent_host) if result.sent_host else _server_name(store)
     places = {
         rules: place
         for rules in result.routes
@@ -22,6 +23,13 @@ def fires_on_redirect(result: Result, locations: list[str]) -> bool:
         if rules.destinations and (place := rules.destinations.forbidden(location, *hosts))
     }
     return _fires(result, RULES["offsite-redirect"], places)
+
+
+def _server_name(store: Store) -> str:
+    """Frameworks build their own redirects from this name if the request has no Host."""
+    name = str(store.get("SERVER_NAME") or next(iter(store.get("server") or ()), ""))
+    is_bare_ipv6 = ":" in name and not name.startswith("[")
+    return f"[{name}]" if is_bare_ipv6 else name
 
 
 def fires_on_upload(result: Result, rule: Rule, fault: str) -> bool:

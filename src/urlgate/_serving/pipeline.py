@@ -144,7 +144,7 @@ class Pipeline:
             return headers, late
         if any(map(places_of, locations := locations_in(headers))):
             result = record.result(store)
-            if fires_on_redirect(result, locations):
+            if fires_on_redirect(result, locations, store):
                 late = _after(late, self._told_late(result, record, store))
         return _cookies(headers) if late.answer else headers, late
 
