@@ -33,6 +33,8 @@ _Receive = Callable[[], Awaitable[_Message]]
 _Send = Callable[[_Message], Awaitable[None]]
 _App = Callable[[Scope, _Receive, _Send], Awaitable[None]]
 
+# The second is the start of a response that denies a websocket.
+_RESPONSE_STARTS = ("http.response.start", "websocket.http.response.start")
 _NO_RESPONSE = 500
 _POLICY_VIOLATION = 1008  # RFC 6455, section 7.4.1
 # A replaced response may finish, so that its background tasks run. An endless one is stopped.
@@ -168,7 +170,7 @@ class _Watch:
     async def send(self, message: _Message) -> None:
         if self.dropped:
             return self._drop()
-        if message["type"] == "http.response.start":
+        if message["type"] in _RESPONSE_STARTS:
             self.has_started = True
             pipeline, decision, status = self.gate.pipeline, self.decision, message["status"]
             if decision is not PASS and pipeline.needs_review(decision, self.scope, status):

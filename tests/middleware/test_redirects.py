@@ -536,6 +536,20 @@ def test_an_asgi_app_may_give_its_headers_as_an_iterator(location, status):
     assert (reply.status, cookies_of(reply)) == (status, ["a=1"])
 
 
+@pytest.mark.parametrize("module", [asgi, urlgate_starlette])
+@pytest.mark.parametrize(("location", "status"), [("/login", 302), (AWAY, 400)])
+def test_the_denial_of_a_websocket_is_checked_too(module, location, status):
+    async def app(scope, receive, send):
+        start = {"status": 302, "headers": [(b"location", location.encode())]}
+        await send({"type": "websocket.http.response.start", **start})
+        await send({"type": "websocket.http.response.body", "body": b"secret"})
+
+    scope = stacks.scope_for("/go", "shop.test")
+    scope |= {"type": "websocket", "extensions": {"websocket.http.response": {}}}
+    reply = stacks.call_with_scope(module.UrlGateMiddleware(app, Policy(**ON)), scope)
+    assert (reply.status, b"secret" in reply.body) == (status, status == 302)
+
+
 def test_an_adapter_for_0_2_keeps_working_and_cannot_leave_the_key_off():
     def old_adapter(**keys):
         return adapter.Pipeline(Policy(**keys), header_names=adapter.environ_header_names)
