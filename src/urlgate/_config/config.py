@@ -23,7 +23,14 @@ from .rules import Rules
 _MAX_OVERLAPS = 1024
 
 
-class Config:
+class Shared:
+    """Built once and never changed, so a deep copy of a scope that holds it need not copy it."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Config(Shared):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.max_target_length: int = settings["max_target_length"]
@@ -51,10 +58,6 @@ class Config:
         expected = self.routes and self.allowed_prefixes
         self.unmounted = Mount(expected=expected) if expected else None
         self._enforcing = self if self.top.enforce else None
-
-    def __deepcopy__(self, memo: object) -> Self:
-        """A request's scope refers to the config, and middleware may copy a scope deeply."""
-        return self
 
     def _compile(self, covering: Covering, changes: tuple[tuple[str, Action], ...] = ()) -> Rules:
         routes = [self._top, *covering]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import product
 
+from .._config.config import Shared
 from .._config.rules import Rules
 from .._judge.result import Result
 from .._rules.destinations import places_of
@@ -32,7 +33,7 @@ _NOT_FOUND = 404
 _LOST_IN_DECODING = ESCAPED_DELIMITER | SEMICOLON | UNPRINTABLE
 
 
-class Pipeline:
+class Pipeline(Shared):
     """A policy, its hooks and its log. Build it once, at start-up, and ask it about each request.
 
     `header_names` lists the header names of the request in a store, for `signed_headers`. With
