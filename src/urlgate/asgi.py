@@ -116,7 +116,11 @@ class UrlGateMiddleware:
         return scope
 
     def adjusted(self, decision: Decision, request: Request, scope: Scope) -> Decision:
-        """For a subclass: a last word on a decision that lets an unusual request in."""
+        """For a subclass: a last word on a decision that lets a request in.
+
+        It is always called if the decision has a `judged_path` or is not enforced. For any other
+        request it may be skipped.
+        """
         return decision
 
     def checking_uploads(self, receive: _Receive, request: Request, scope: Scope) -> _Receive:

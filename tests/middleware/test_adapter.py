@@ -2,12 +2,13 @@
 
 import asyncio
 
+import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from tests.support import wire
+from tests.support import stacks, wire
 from tests.support.processes import ROOT
-from urlgate import adapter
+from urlgate import Policy, adapter, asgi, wsgi
 
 PAGE = (ROOT / "docs/adapters.md").read_text(encoding="utf-8")
 
@@ -41,3 +42,27 @@ def test_every_name_is_documented():
 def test_any_status_has_a_status_line():
     lines = [adapter.Response(status, (), b"").status_line for status in (403, 414, 499)]
     assert lines == ["403 Forbidden", "414 URI Too Long", "499 Unknown"]
+
+
+@pytest.mark.parametrize(("module", "stack"), [(asgi, "asgi"), (wsgi, "wsgi")])
+@pytest.mark.parametrize(
+    ("keys", "target", "host"),
+    [
+        ({}, "/%7Ea", "a.test"),
+        ({}, "/", "A.test"),
+        ({"preset": "opaque"}, "/a%2Fb", "a.test"),
+        ({"preset": "guard"}, "/e%CC%81", "a.test"),
+        ({"enforce": False}, "/", "a.test"),
+    ],
+)
+def test_when_a_subclass_can_count_on_adjusted(module, stack, keys, target, host):
+    adjusted = []
+
+    class Subclass(module.UrlGateMiddleware):
+        def adjusted(self, decision, request, store):
+            adjusted.append(decision)
+            return decision
+
+    call = stacks.call_asgi if module is asgi else stacks.call_wsgi
+    call(Subclass(stacks.build(stack, guarded=False), Policy(**keys)), target, host)
+    assert len(adjusted) == 1
