@@ -67,6 +67,8 @@ class UrlGate:
 
 class _FlaskMiddleware(TracedMiddleware):
     checks_uploads = True
+    # Flask lets no error out of the app, so `handle_error` answers inside it.
+    answers_errors = False
     # Unlike any setting, so that the first request compares it even if it was edited in place.
     _setting_seen = object()
 
@@ -83,7 +85,11 @@ class _FlaskMiddleware(TracedMiddleware):
         try:
             return apps_handlers(error)
         except RejectedError as unhandled:
-            return self._answer_to_error(unhandled, request.environ)
+            environ = request.environ
+            refusal = self.pipeline.refuse(unhandled, adapter.read_environ(environ), environ)
+            if refusal is None:
+                raise
+            return self.answer_to(refusal, environ)
 
     def adjusted(
         self, decision: adapter.Decision, request: adapter.Request, environ: WSGIEnvironment

@@ -1,11 +1,11 @@
 """The WSGI middleware, with Werkzeug's requests for its hooks."""
 
-from collections.abc import Iterable, Sequence
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from collections.abc import Sequence
+from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from werkzeug.wrappers import Request
 
-from urlgate import Policy, RejectedError, Verdict, adapter, wsgi
+from urlgate import Policy, Verdict, adapter, wsgi
 
 from .slashes import keep_slashes, patch_every_map
 
@@ -23,6 +23,8 @@ class UrlGateMiddleware(wsgi.UrlGateMiddleware):
     Both hooks take a `Request` and the verdict. `on_reject` may return a `Response`.
     """
 
+    answers_errors = True
+
     def __init__(
         self,
         app: WSGIApplication,
@@ -33,19 +35,6 @@ class UrlGateMiddleware(wsgi.UrlGateMiddleware):
     ) -> None:
         super().__init__(app, policy, on_verdict=on_verdict, on_reject=on_reject)
         self._patch_router(policy)
-
-    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        try:
-            return super().__call__(environ, start_response)
-        except RejectedError as error:
-            return self._answer_to_error(error, environ)(environ, start_response)
-
-    def _answer_to_error(self, error: RejectedError, environ: WSGIEnvironment) -> WSGIApplication:
-        """Raises `error` again, unless it is from `safe_join` or `safe_redirect`."""
-        refusal = self.pipeline.refuse(error, adapter.read_environ(environ), environ)
-        if refusal and (answer := self.answer_to(refusal, environ)):
-            return answer
-        raise error
 
     def _patch_router(self, policy: Policy | None) -> None:
         adapter.HiddenSlashes.set_up(policy, "Werkzeug", patch_every_map)

@@ -72,11 +72,10 @@ class TracedMiddleware(UrlGateMiddleware):
         )
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        # Flask lets no helper's error out, so the parent's catch would only cost time.
-        call = wsgi.UrlGateMiddleware.__call__
+        call = super().__call__
         # If urlgate is installed twice, the outer instance does the tracing.
         if _INSTRUMENTOR not in sys.modules or _TRACE in environ or not self._follow_instrumentor():
-            return call(self, environ, start_response)
+            return call(environ, start_response)
 
         def start(status: str, *args: Any, **kwargs: Any) -> Any:
             if _TRACE in environ and not trace.has_run_instrumentor and _is_answered(environ):
@@ -88,7 +87,7 @@ class TracedMiddleware(UrlGateMiddleware):
         with _Trace() as trace:
             environ[_TRACE] = trace
             try:
-                return call(self, environ, start)
+                return call(environ, start)
             finally:
                 # An earlier `before_request` function may have answered, so that no span started.
                 trace.run_waiting()

@@ -1,6 +1,7 @@
 """urlgate for any WSGI application."""
 
 from collections.abc import Callable, Coroutine, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, ClassVar
 from wsgiref.types import StartResponse, WSGIApplication
@@ -19,6 +20,7 @@ from .adapter import (
     write_environ,
 )
 from .adapter import get_verdict as _stored_verdict
+from .errors import RejectedError
 from .policy import Policy
 from .verdict import Verdict
 
@@ -45,6 +47,8 @@ class UrlGateMiddleware:
 
     # A subclass that sets this has its form parser ask `pipeline.allows_upload`.
     checks_uploads: ClassVar[bool] = False
+    # With this, a `safe_` helper's error that leaves the app is answered.
+    answers_errors: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -68,15 +72,13 @@ class UrlGateMiddleware:
     def __call__(self, environ: Environ, start_response: StartResponse) -> Iterable[bytes]:
         request = read_environ(environ)
         decision = self.pipeline.decide(request, environ)
-        if decision is PASS:
-            return self.app(environ, start_response)
-
-        write_environ(environ, request, decision)
-        if answer := self.answer_to(decision, environ):
-            return answer(environ, start_response)
-        decision = self.adjusted(decision, request, environ)
-        if decision.watches_response:
-            return self._reviewed(decision, request, environ, start_response)
+        if decision is not PASS:
+            write_environ(environ, request, decision)
+            if answer := self.answer_to(decision, environ):
+                return answer(environ, start_response)
+            decision = self.adjusted(decision, request, environ)
+        if self.answers_errors or (decision is not PASS and decision.watches_response):
+            return _Watch(self, decision, request, environ, start_response).call_app()
         return self.app(environ, start_response)
 
     def request_for_hooks(self, environ: Environ) -> Any:
@@ -84,7 +86,11 @@ class UrlGateMiddleware:
         return environ
 
     def adjusted(self, decision: Decision, request: Request, environ: Environ) -> Decision:
-        """For a subclass: a last word on a decision that lets an unusual request in."""
+        """For a subclass: a last word on a decision that lets a request in.
+
+        It is always called if the decision has a `judged_path` or is not enforced. For any other
+        request it may be skipped.
+        """
         return decision
 
     def answer_to(
@@ -112,57 +118,6 @@ class UrlGateMiddleware:
 
         return send
 
-    def _reviewed(
-        self, decision: Decision, request: Request, environ: Environ, start_response: StartResponse
-    ) -> Iterable[bytes]:
-        """Call the app, and pass its response on, change its headers or answer instead."""
-        pipeline, has_started, has_returned, dropped = self.pipeline, False, False, 0
-        replacement: Iterable[bytes] | None = None
-
-        def drop(chunk: bytes) -> None:
-            nonlocal dropped
-            if (dropped := dropped + 1) > _MAX_DROPPED_WRITES:
-                # As a server does once the client has gone.
-                raise BrokenPipeError("urlgate has answered in this response's place")
-
-        def start(status: str, headers: Headers, *exc_info: Any, **named: Any) -> Any:
-            nonlocal has_started, replacement
-            has_started, restart, late = True, (*exc_info, *named.values()), PASS
-            if pipeline.needs_review(decision, environ, code := int(status[:3])):
-                headers, late = pipeline.review(decision, request, environ, code, headers)
-            if late.answer and has_returned:
-                # The app restarts its response after an error, too late for us to answer.
-                raise restart[0][1]
-            # At once, while the framework's request context and a tracer's span are still open.
-            if late is PASS or not (answer := self.answer_to(late, environ, headers)):
-                replacement = None
-                return start_response(status, headers, *restart)
-            replacement = answer(
-                environ, lambda status, headers, *_: start_response(status, headers, *restart)
-            )
-            return drop
-
-        body: Iterable[bytes] = ()
-        try:
-            body = self.app(environ, start)
-            if not has_started:
-                body = _Started(body)
-                body.run_until(lambda: has_started)
-        except Exception:
-            _close(body)
-            upload = pipeline.review(PASS, request, environ, _NO_RESPONSE, [])[1]
-            if (answer := self.answer_to(upload, environ)) and not has_started:
-                return answer(environ, start_response)
-            # It is no error if urlgate stopped the app, and has answered.
-            if replacement is None or not (answer or dropped > _MAX_DROPPED_WRITES):
-                raise
-        else:
-            has_returned = True
-            if replacement is None:
-                return body
-            _close(body)
-        return replacement
-
     def _call(self, hook: Hook, environ: Environ, decision: Decision) -> Any:
         assert decision.verdict is not None, "a decision with a hook has its verdict"
         result = hook(self.request_for_hooks(environ), decision.verdict)
@@ -170,6 +125,106 @@ class UrlGateMiddleware:
             result.close()
             raise TypeError("a hook cannot be async under WSGI")
         return result
+
+
+@dataclass(slots=True)
+class _Watch:
+    """Stands between the app and the server for one request, and can answer in the app's place."""
+
+    gate: UrlGateMiddleware
+    decision: Decision
+    request: Request
+    environ: Environ
+    server_start: StartResponse
+    has_started: bool = False
+    has_returned: bool = False
+    # The body that is sent in place of the app's, and how many of the app's writes were dropped.
+    replacement: Iterable[bytes] | None = None
+    dropped: int = 0
+
+    def call_app(self) -> Iterable[bytes]:
+        try:
+            body = self._started_body()
+        except Exception as error:
+            if (replacement := self._body_in_place_of(error)) is None:
+                raise
+            return replacement
+        self.has_returned = True
+        if self.replacement is not None:
+            _close(body)
+            return self.replacement
+        is_form = "multipart" in self.environ.get("CONTENT_TYPE", "").lower()
+        if is_form and self.decision.checks_uploads:
+            # A streamed response may read the form only while it is being sent.
+            return _Body(self._then_upload_hooks(body), body)
+        return body
+
+    def _started_body(self) -> Iterable[bytes]:
+        """An app that is a generator starts its response only once its body is read."""
+        body = self.gate.app(self.environ, self._start)
+        if self.has_started:
+            return body
+        try:
+            rest, first = iter(body), []
+            while not self.has_started and (chunk := next(rest, None)) is not None:
+                first.append(chunk)
+        except Exception:
+            _close(body)
+            raise
+        return _Body(chain(first, rest), body)
+
+    def _start(self, status: str, headers: Headers, *exc_info: Any, **named: Any) -> Any:
+        """The app's `start_response`. With `exc_info`, the app starts again after an error."""
+        self.has_started, restart = True, (*exc_info, *named.values())
+        headers, late = self._review(self.decision, int(status[:3]), headers)
+        if late.answer and self.has_returned:
+            # The server has the app's body already, so it is too late to answer.
+            raise restart[0][1]
+        # The hooks run now, while the framework's request context and a tracer's span are open.
+        answer = None if late is PASS else self.gate.answer_to(late, self.environ, headers)
+        if answer is None:
+            self.replacement = None
+            return self.server_start(status, headers, *restart)
+        self.replacement = answer(
+            self.environ, lambda status, headers, *_: self.server_start(status, headers, *restart)
+        )
+        return self._drop
+
+    def _review(
+        self, decision: Decision, status: int, headers: Headers
+    ) -> tuple[Headers, Decision]:
+        pipeline = self.gate.pipeline
+        if not pipeline.needs_review(decision, self.environ, status):
+            return headers, PASS
+        return pipeline.review(decision, self.request, self.environ, status, headers)
+
+    def _drop(self, chunk: bytes) -> None:
+        self.dropped += 1
+        if self.dropped > _MAX_DROPPED_WRITES:
+            # As a server does once the client has gone.
+            raise BrokenPipeError("urlgate has answered in this response's place")
+
+    def _body_in_place_of(self, error: Exception) -> Iterable[bytes] | None:
+        """None if the error is the app's own, and must reach the server."""
+        answer = self._run_upload_hooks()
+        if self.has_started:
+            is_stopped_by_us = answer or self.dropped > _MAX_DROPPED_WRITES
+            return self.replacement if is_stopped_by_us else None
+        if not answer and self.gate.answers_errors and isinstance(error, RejectedError):
+            refusal = self.gate.pipeline.refuse(error, self.request, self.environ)
+            answer = self.gate.answer_to(refusal or PASS, self.environ)
+        return answer(self.environ, self.server_start) if answer else None
+
+    def _run_upload_hooks(self) -> WSGIApplication | None:
+        """For an upload whose fault no start of a response has met. Returns its refusal, if any."""
+        return self.gate.answer_to(self._review(PASS, _NO_RESPONSE, [])[1], self.environ)
+
+    def _then_upload_hooks(self, body: Iterable[bytes]) -> Iterator[bytes]:
+        try:
+            # Not `yield from` the body itself, which would close it a second time.
+            yield from chain(body)
+        finally:
+            self._run_upload_hooks()
 
 
 def _collected(app: WSGIApplication, environ: Environ) -> tuple[str, Headers, bytes]:
@@ -195,19 +250,16 @@ def _close(body: Iterable[bytes]) -> None:
         body.close()
 
 
-class _Started:
-    """A body whose app starts the response only once it is read, as a generator does."""
+@dataclass(slots=True)
+class _Body:
+    """Gives the server `chunks`, and closes the app's own body when the server is done."""
 
-    def __init__(self, body: Iterable[bytes]) -> None:
-        self._body, self._rest = body, iter(body)
-        self._first: list[bytes] = []
-
-    def run_until(self, has_started: Callable[[], bool]) -> None:
-        while not has_started() and (chunk := next(self._rest, None)) is not None:
-            self._first.append(chunk)
+    chunks: Iterator[bytes]
+    apps_body: Iterable[bytes]
 
     def __iter__(self) -> Iterator[bytes]:
-        return chain(self._first, self._rest)
+        return self.chunks
 
     def close(self) -> None:
-        _close(self._body)
+        _close(self.chunks)
+        _close(self.apps_body)

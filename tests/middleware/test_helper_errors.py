@@ -1,6 +1,6 @@
 """What a client gets when the error of `safe_join` or `safe_redirect` leaves a handler."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from inspect import iscoroutinefunction
 from types import ModuleType
@@ -197,3 +197,22 @@ def test_the_app_is_given_coroutine_functions():
 
     guarded = urlgate_starlette.UrlGateMiddleware(app, Policy(check_uploads=True))
     assert call_asgi(guarded, "/").body == b"[True, True]"
+
+
+@pytest.mark.parametrize("has_started", [False, True])
+@pytest.mark.parametrize("is_generator", [False, True])
+def test_plain_werkzeug_starts_no_second_response(has_started, is_generator):
+    starts = []
+
+    def app(environ, start_response):
+        if has_started:
+            start_response("200 OK", [])
+        bad_file()
+
+    def generator(*call):
+        yield app(*call)
+
+    guarded = urlgate_werkzeug.UrlGateMiddleware(generator if is_generator else app)
+    with pytest.raises(RejectedError) if has_started else nullcontext():
+        guarded(stacks.environ_for("/"), lambda status, headers: starts.append(status))
+    assert starts == ["200 OK" if has_started else "400 Bad Request"]

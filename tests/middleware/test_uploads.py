@@ -233,6 +233,19 @@ def test_a_refusal_after_the_response_has_started_is_no_error(caplog):
     assert caplog.text.count(f"refused rule={RULE}") == 1
 
 
+@pytest.mark.parametrize("enforce", [True, False])
+def test_flasks_hooks_hear_of_an_upload_that_is_read_in_a_stream(enforce):
+    def stream():
+        yield "start"
+        site.names += [file.filename for file in flask.request.files.values()]
+
+    seen = []
+    site = Site("flask", {"enforce": enforce, "on_verdict": lambda _, v: seen.append(v)})
+    site.app.view_functions["upload"] = lambda rest: flask.stream_with_context(stream())
+    assert outcome(site, form("../x")) == ((500, []) if enforce else (200, ["../x"]))
+    assert [verdict.enforced_rule for verdict in seen] == [RULE]
+
+
 def test_a_flask_handler_that_tries_again():
     def stubborn(rest):
         for _ in range(3):
