@@ -14,7 +14,8 @@ _INTRODUCTION = """\
 
 Each rule looks for one kind of fault in a request. If a request of yours was refused, look up the
 `rule` from the response here. The table shows what each [preset](policy.md#presets) does when the
-rule fires, and [Actions](policy.md#actions) explains those words.
+rule fires, and [Actions](policy.md#actions) explains those words. The column for `guard-cache`
+holds for a GET or HEAD, and any other request is judged as under `guard`.
 
 To change one rule, name it in your policy, on as narrow a [route](policy.md#routes) as you can.
 [Troubleshooting](troubleshooting.md) has the usual exceptions.

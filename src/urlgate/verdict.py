@@ -5,7 +5,7 @@ from typing import Literal, NoReturn
 
 Outcome = Literal["pass", "rewrite", "redirect", "reject"]
 Action = Literal["allow", "report", "fallback", "fix", "redirect", "reject"]
-Preset = Literal["default", "strict", "cache", "guard", "opaque"]
+Preset = Literal["default", "strict", "cache", "guard", "guard-cache", "opaque"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -184,10 +184,11 @@ def text_of(raw):
 @given(any_stack, seeds, mountings, several(targets, hostile_headers))
 def test_7_the_handler_reads_what_was_judged(stack, seed, mounting, requests):
     for target, headers in requests:
-        ask = site(stack, any_settings, seed, mounting[0])
-        told = ask(target, mounting=mounting, headers=headers)
         # Report-only mode hands raw bytes on, and leaves Django to the client's charset.
-        if not told or not (target.isascii() or is_enforced(seed)):
+        if not (target.isascii() or is_enforced(seed)):
+            continue
+        ask = site(stack, any_settings, seed, mounting[0])
+        if not (told := ask(target, mounting=mounting, headers=headers)):
             continue
         read, (path, _, query) = told["read"], told["judged"].partition("?")
         if stack in ("wsgi", "flask"):

@@ -5,7 +5,7 @@ make a path mean different things, the request must pass the route of each readi
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Self
 
 from .._rules.table import RULES
@@ -15,7 +15,7 @@ from .._syntax.signs import PATH, QUERY, is_plain
 from .._text.percent import ESCAPED_SLASH, PERCENT, decode, quote_path, to_wire
 from ..verdict import Action
 from .hosts import share_host_rules
-from .keys import Route, Settings
+from .keys import CACHEABLE_METHODS, Route, Settings
 from .route_tree import Covering, RouteTree
 from .rules import Rules
 
@@ -31,15 +31,18 @@ class Shared:
 
 
 class Config(Shared):
-    def __init__(self, settings: Settings) -> None:
+    """It judges a GET or HEAD, unless `is_cacheable` is false. `for_method` gives the right one."""
+
+    def __init__(self, settings: Settings, *, is_cacheable: bool = True) -> None:
         self._settings = settings
         self.max_target_length: int = settings["max_target_length"]
         self.redirect_status: int = settings["redirect_status"]
 
-        self._top = Route.of(None, settings, {})
-        self.routes = [Route.of(path, settings, keys) for path, keys in settings["routes"].items()]
+        route_of = partial(Route.of, top=settings, is_cacheable=is_cacheable)
+        self._top = route_of(None, keys={})
+        self.routes = [route_of(path, keys=keys) for path, keys in settings["routes"].items()]
         no_rules = {"rules": dict.fromkeys(RULES, "allow"), "enforce": True}
-        self._bare = Route.of(None, settings, no_rules)
+        self._bare = route_of(None, keys=no_rules)
         every_route = self._top, self._bare, *self.routes
         self._hosts = share_host_rules({route: route.host_settings for route in every_route})
 
@@ -58,6 +61,12 @@ class Config(Shared):
         expected = self.routes and self.allowed_prefixes
         self.unmounted = Mount(expected=expected) if expected else None
         self._enforcing = self if self.top.enforce else None
+        has_guard_cache = any(route.settings["preset"] == "guard-cache" for route in every_route)
+        self._for_other_methods = Config(settings, is_cacheable=False) if has_guard_cache else self
+
+    def for_method(self, method: str | None) -> "Config":
+        """`guard-cache` has other rules for a write, and for a websocket, whose method is None."""
+        return self if method in CACHEABLE_METHODS else self._for_other_methods
 
     def _compile(self, covering: Covering, changes: tuple[tuple[str, Action], ...] = ()) -> Rules:
         routes = [self._top, *covering]

@@ -10,6 +10,7 @@ from ..verdict import Action
 from .hosts import HostSettings
 from .static_files import STATIC_SUFFIXES
 
+# Released cache keys depend on both lists, so neither may change.
 TRACKING_PARAMS = (
     "utm_*",
     "gclid",
@@ -23,14 +24,25 @@ TRACKING_PARAMS = (
     "mc_cid",
     "mc_eid",
 )
+_GUARD_CACHE_PARAMS = (
+    *TRACKING_PARAMS,
+    *("gclsrc", "gad_source", "gad_campaignid", "srsltid", "_ga", "_gl", "igsh", "ttclid"),
+    *("twclid", "li_fat_id", "_hsenc", "_hsmi"),
+)
+
+CACHEABLE_METHODS = ("GET", "HEAD")
 
 Settings = Mapping[str, Any]
 
+_GUARD_KEYS = {"redirect_methods": CACHEABLE_METHODS, "static_suffixes": STATIC_SUFFIXES}
 # What a preset gives the keys that are None.
 _PRESET_KEYS: Mapping[str, Settings] = {
     "cache": {"drop_params": TRACKING_PARAMS},
-    "guard": {"redirect_methods": ("GET", "HEAD"), "static_suffixes": STATIC_SUFFIXES},
+    "guard": _GUARD_KEYS,
+    "guard-cache": {**_GUARD_KEYS, "drop_params": _GUARD_CACHE_PARAMS},
 }
+# What `guard-cache` becomes for a request that is not a GET or HEAD.
+_GUARD_WITHOUT_DROPS = {"preset": "guard", "drop_params": None, "keep_params": None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +56,12 @@ class Route:
     actions: Mapping[str, Action]
 
     @classmethod
-    def of(cls, written: str | None, top: Settings, keys: Settings) -> Self:
+    def of(cls, written: str | None, top: Settings, keys: Settings, *, is_cacheable: bool) -> Self:
         if keys.get("preset") == "opaque":
             top = _without_changes(top)
         settings = {**top, **keys}
+        if settings["preset"] == "guard-cache" and not is_cacheable:
+            settings |= _GUARD_WITHOUT_DROPS
         chosen = {**top["rules"], **keys.get("rules", {})}
         preset = settings["preset"]
         actions = {code: chosen.get(code) or rule.action_in(preset) for code, rule in RULES.items()}

@@ -47,6 +47,7 @@ def judge(
     stop_at_refusal: bool = False,
 ) -> Result:
     """The arguments are those of `Result`."""
+    config = config.for_method(method)
     result = Result(target, host, scheme, method, signed, mount, stop_at_refusal)
     path = result.path
     if len(target) > config.max_target_length:

@@ -147,7 +147,7 @@ def sort_params(raw: bytes) -> bytes:
     if _AMPERSAND not in raw:
         return raw
     pairs = [*filter(None, raw.split(b"&"))]
-    keys = _sort_keys(decoded_names(pairs))
+    keys = _one_key_where_read_alike(_sort_keys(decoded_names(pairs)))
     if keys != sorted(keys):
         pairs = [*map(itemgetter(1), sorted(zip(keys, pairs, strict=True), key=itemgetter(0)))]
     return b"&".join(pairs)
@@ -160,6 +160,14 @@ def _sort_keys(names: list[bytes]) -> list[bytes]:
     stems = [name.partition(b"[")[0] for name in names]
     bracketed = {stem for stem, name in zip(stems, names, strict=True) if stem != name}
     return [stem + b"[" if stem in bracketed else stem for stem in stems]
+
+
+def _one_key_where_read_alike(keys: list[bytes]) -> list[bytes]:
+    """Frameworks read `%FE` and `%FF` as one name, U+FFFD, whose values must keep their order."""
+    if b"".join(keys).isascii():
+        return keys
+    least = {readable(key): key for key in sorted(set(keys), reverse=True)}
+    return [least[readable(key)] for key in keys]
 
 
 def has_ordered_names(raw: bytes) -> bool:

@@ -26,6 +26,8 @@ class Rule:
     strict: Action | None = None
     cache: Action | None = None
     guard: Action | None = None
+    # For a GET or HEAD under `guard-cache`, where that differs from `guard`.
+    guard_cache: Action | None = None
     opaque: Action | None = None
     problem: str  # told to the client, so it never quotes the request
     remedy: str
@@ -68,6 +70,8 @@ class Rule:
     hides_escapes: bool = False
 
     def action_in(self, preset: Preset) -> Action:
+        if preset == "guard-cache":
+            return self.guard_cache or self.action_in("guard")
         return getattr(self, preset) or self.default
 
     @property

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import product
 
 from .._config.config import Shared
+from .._config.keys import CACHEABLE_METHODS
 from .._config.rules import Rules
 from .._judge.result import Result
 from .._rules.destinations import places_of
@@ -67,10 +68,11 @@ class Pipeline(Shared):
 
     def decide(self, request: Request, store: Store) -> Decision:
         """Judge the request, log what was found, and keep the verdict in `store`."""
-        record = store[self._key] = Record(self._config, self._header_names, request)
+        config = self._config.for_method(request.method)
+        record = store[self._key] = Record(config, self._header_names, request)
         path, query = request.path, request.query
         if request.raw_path == path and not request.prefix and request.raw_query is None:
-            rules = self._config.idle_rules(request.host, path, query)
+            rules = config.idle_rules(request.host, path, query)
             if rules and VERDICT not in store:
                 store[VERDICT] = record
                 return (
@@ -78,7 +80,7 @@ class Pipeline(Shared):
                 )
 
         result, rewrite = judge_request(
-            self._config, request, store, record.header_names, self._stops_at_refusal
+            config, request, store, record.header_names, self._stops_at_refusal
         )
         if VERDICT not in store or not _adds_nothing(result, get_verdict(store)):
             store[VERDICT] = record
@@ -93,9 +95,9 @@ class Pipeline(Shared):
             return usual
 
         amendments = usual.amendments
-        if "dropped-param" in result.fired and request.method in ("GET", "HEAD"):
+        if "dropped-param" in result.fired and request.method in CACHEABLE_METHODS:
             amendments += (partial(keep_dropped_params, result),)
-        keeper = self._config.may_keep_slashes and self._config.slash_keeper(path)
+        keeper = config.may_keep_slashes and config.slash_keeper(path)
         checks_redirects, checks_uploads = rules.checks_redirects, rules.checks_uploads
         for other in result.asked_before:
             checks_redirects |= other.checks_redirects
@@ -188,7 +190,8 @@ class Pipeline(Shared):
     def _record(self, request: Request, store: Store) -> Record:
         """The one that `decide` made, or a new one if an adapter passes another store now."""
         if self._key not in store:
-            store[self._key] = Record(self._config, self._header_names, request)
+            config = self._config.for_method(request.method)
+            store[self._key] = Record(config, self._header_names, request)
             store.setdefault(VERDICT, store[self._key])
         record: Record = store[self._key]
         return record
