@@ -120,3 +120,39 @@ def test_the_report_and_the_suggestion(urlgate, file):
 
 def test_the_real_log_is_quiet(urlgate):
     assert suspicious(urlgate, data_file("traffic/access.log.gz")) == []
+
+
+@pytest.mark.parametrize(
+    ("target", "param"),
+    [
+        ("/download?file=../secret.txt", "file"),
+        ("/download?file=..%252Fsecret.txt", "file"),
+        ("/download?q=../a&utm_source=../b", "utm_source"),
+        ("/download?file=../secret.txt&pad=" + "a" * 20_000, "file"),
+        ("/download?f[../../x]=1", ""),
+        ("/download?a*b=../x", ""),
+        ("/static../secret", ""),
+        ("/static/..%2Fsecret", ""),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_a_parent_directory_is_listed_though_the_policy_refuses_it(urlgate, file, target, param):
+    flags = "--preset", "guard", file(log_of((target, 200), (target, 302), (target, 404)))
+    (found,) = suspicious(urlgate, *flags)
+    assert (found["param"], found["count"], found["refused"]) == (param, 2, True)
+    assert check(target, policy=Policy(**tomllib.loads(found["setting"]))).outcome == "reject"
+    assert suspicious(urlgate, "--suggest", *flags) == [found]
+    assert "was answered 200\n      The policy refuses it." in urlgate("audit", *flags).out
+
+
+def test_a_parent_directory_that_passes_is_listed_for_each_page(urlgate, file):
+    targets = "/?file=../../etc/passwd", "/u/1/get?file=../a", "/u/2/get?file=../b"
+    log = file(log_of(*((target, 200) for target in targets)))
+    found = [(each["example"], each["count"], each["refused"]) for each in suspicious(urlgate, log)]
+    assert found == [("/u/1/get?file=../a", 2, False), ("/?file=../../etc/passwd", 1, False)]
+
+
+def test_a_parent_directory_in_a_search_or_in_declared_text_is_not_listed(urlgate, file):
+    policy = file('preset = "guard"\nparams.note = "text"', "p.toml")
+    log = file(log_of(("/find?q=../a", 200), ("/save?note=../a&query=../b", 200)))
+    assert suspicious(urlgate, "--policy", policy, log) == []

@@ -130,7 +130,7 @@ def _place_of(code: str, entry: Entry, result: Result) -> tuple[str, str | None]
     origin, path, query = split_target(entry.target)
     if RULES[code].host:
         return printable(entry.host or origin, EXAMPLE_LENGTH), None
-    page = printable(_with_ids_folded(path.partition(b"#")[0]), EXAMPLE_LENGTH)
+    page = page_of(path)
     if not query:
         return page, None
     finding = next(each for each in result.verdict().findings if each.rule == code)
@@ -140,7 +140,8 @@ def _place_of(code: str, entry: Entry, result: Result) -> tuple[str, str | None]
     return page, printable(finding.param or "", EXAMPLE_LENGTH) if has_name else None
 
 
-def _with_ids_folded(path: bytes) -> bytes:
-    return _ESCAPE_OR_WORD.sub(
-        lambda word: b"*" if _ID.fullmatch(word[0]) else word[0], _UUID.sub(b"*", path)
-    )
+def page_of(path: bytes) -> str:
+    """The path, with `*` for each number, UUID and hash."""
+    path = _UUID.sub(b"*", path.partition(b"#")[0])
+    folded = _ESCAPE_OR_WORD.sub(lambda word: b"*" if _ID.fullmatch(word[0]) else word[0], path)
+    return printable(folded, EXAMPLE_LENGTH)

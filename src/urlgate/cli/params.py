@@ -3,6 +3,7 @@
 import mimetypes
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -11,15 +12,23 @@ from .._rules.destinations import is_on_site, places_of
 from .._rules.files import file_fault
 from .._rules.host import AllowedHosts
 from .._rules.local_urls import Site, is_local_url
-from .._rules.query import decoded_names, name_as_text
+from .._rules.query import DecodedQuery, decoded_names, name_as_text
+from .._rules.rule import Rule
+from .._rules.table import RULES
+from .._syntax.decodes import Decoded
 from .._syntax.target import split_target
 from .._text.percent import decode
 from .allowances import can_be_named, is_tracking
+from .counts import page_of
 from .examples import EXAMPLE_LENGTH, masked
 from .logs import Entry
 from .replay import Replay
 from .terminal import printable
 from .toml_text import key_of
+
+DOT_RULES = [code for code in RULES if code.endswith("traversal")]
+# People type `..` into a search box. In any other parameter, it may well be an attack.
+SEARCH_NAMES = ("q", "query", "search", "search_query", "search_term", "keyword", "keywords")
 
 # Clients can make up names without end.
 _MAX_NAMES = 4000
@@ -67,46 +76,67 @@ class _Value(NamedTuple):
     passes: tuple[str, ...]
 
 
+class _Attack(NamedTuple):
+    """`param` is empty where no parameter can be declared. A `..` is listed for each `page`."""
+
+    param: str
+    kind: str
+    page: str = ""
+    rule: str = ""
+
+
 class Params:
     def __init__(self, policy: Replay) -> None:
         self._policy = policy
         self._undeclared: dict[str, Counter[_Value]] = {}
-        # By name and kind: the count, the example and its pair at fault.
-        self._suspicious: dict[tuple[str, str], tuple[int, Entry, bytes]] = {}
+        # The count, an example, and the example's pair at fault.
+        self._suspicious: dict[_Attack, tuple[int, Entry, bytes]] = {}
 
     def add(self, entry: Entry, result: Result, count: int) -> None:
         """Note a request that worked."""
         _, path, query = split_target(entry.target)
         site = result.host, result.scheme, result.rules.host.allowed
-        attacks = {}
+        attacks = dict(self._climbs(entry, result)) if result.fired else {}
+        climbing = set(attacks.values())
         for pair in query.split(b"&"):
-            found = (_read if len(pair) <= _MAX_PAIR else _read.__wrapped__)(pair, *site)
-            if found:
+            if found := (_read if len(pair) <= _MAX_PAIR else _read.__wrapped__)(pair, *site):
                 name, value, attacked_kind = found
                 kinds = self._policy.declared_kinds(name, path)
                 if not kinds:
                     self._count(name, value, count)
-                if attacked_kind == "local-url":
-                    may_have_worked = self._may_have_redirected(_value_of(pair), entry, result)
-                else:
-                    # People search for /etc/passwd too, and `text` says that this is a search.
-                    is_text = kinds[-1:] in (["text"], ["opaque"])
-                    may_have_worked = 200 <= (entry.status or 0) < 300 and not is_text
-                if attacked_kind and may_have_worked and result.outcome != "reject":
-                    attacks[name, attacked_kind] = pair
-        for key, pair in attacks.items():
-            if key in self._suspicious or len(self._suspicious) < _MAX_NAMES:
-                before, example, shown = self._suspicious.get(key, (0, entry, pair))
+                is_attack = attacked_kind and pair not in climbing and result.outcome != "reject"
+                if is_attack and self._may_have_worked(attacked_kind, pair, kinds, entry, result):
+                    attacks[_Attack(name, attacked_kind)] = pair
+        for attack, pair in attacks.items():
+            if attack in self._suspicious or len(self._suspicious) < _MAX_NAMES:
+                before, example, shown = self._suspicious.get(attack, (0, entry, pair))
                 if _may_be_own_site(example, shown) > _may_be_own_site(entry, pair):
                     example, shown = entry, pair
-                self._suspicious[key] = before + count, example, shown
+                self._suspicious[attack] = before + count, example, shown
 
-    def _may_have_redirected(self, value: bytes, entry: Entry, result: Result) -> bool:
+    def _climbs(self, entry: Entry, result: Result) -> Iterator[tuple[_Attack, bytes]]:
+        """Each `..` outside a search and a declared value, with its pair if it is in the query."""
+        _, path, query = split_target(entry.target)
+        # No other rule runs on a target that is too long, so padding would hide an attack.
+        for code in (c for c in DOT_RULES if c in result.fired or "too-long" in result.fired):
+            page, is_refused = page_of(path), result.outcome == "reject"
+            for name, pair in _found_by(RULES[code], path, query):
+                if not name and is_refused:
+                    yield _Attack(name, "file-path", page, rule=code), pair
+                elif name and not (name in SEARCH_NAMES or self._policy.declared_kinds(name, path)):
+                    yield _Attack(name, "file-path", page), pair
+
+    def _may_have_worked(
+        self, attacked_kind: str, pair: bytes, kinds: list[str], entry: Entry, result: Result
+    ) -> bool:
+        if attacked_kind == "file-path":
+            # People search for /etc/passwd too, and `text` says that this is a search.
+            return 200 <= (entry.status or 0) < 300 and kinds[-1:] not in (["text"], ["opaque"])
         return (
             entry.status in _REDIRECTS
             and not _SINGLE_SIGN_ON(entry.target)
             and not self._policy.may_be_own_redirect(entry, result)
-            and not self._policy.settles_redirect(result, value.decode("latin-1"))
+            and not self._policy.settles_redirect(result, _value_of(pair).decode("latin-1"))
         )
 
     def _count(self, name: str, value: _Value, count: int) -> None:
@@ -127,24 +157,43 @@ class Params:
         return sum(n for value, n in self._undeclared[name].items() if kind not in value.passes)
 
     def suspicious(self, *, redact: bool) -> list[dict[str, Any]]:
-        has_key = self._policy.settings["offsite_redirects"] is not None
-        key = "" if has_key else "offsite_redirects = []\n"
         found = [
             {
-                "param": name,
-                "kind": kind,
+                "param": attack.param,
+                "kind": attack.kind,
                 "count": count,
                 "example": printable(
                     masked(entry.target, pair.__eq__) if redact else entry.target, EXAMPLE_LENGTH
                 ),
                 "status": entry.status,
-                "may_be_own_site": _may_be_own_site(entry, pair),
-                "setting": (key if kind == "local-url" else "")
-                + f'params.{key_of(name)} = "{kind}"',
+                "refused": self._policy.refuses(entry),
+                "may_be_own_site": attack.kind == "local-url" and _may_be_own_site(entry, pair),
+                "setting": self._setting_against(attack),
             }
-            for (name, kind), (count, entry, pair) in self._suspicious.items()
+            for attack, (count, entry, pair) in self._suspicious.items()
         ]
-        return sorted(found, key=lambda each: (each["may_be_own_site"], -each["count"]))
+        return sorted(found, key=lambda e: (e["may_be_own_site"], e["refused"], -e["count"]))
+
+    def _setting_against(self, attack: _Attack) -> str:
+        if attack.rule:
+            return f'rules.{attack.rule} = "reject"'
+        declaration = f'params.{key_of(attack.param)} = "{attack.kind}"'
+        if attack.kind == "local-url" and self._policy.settings["offsite_redirects"] is None:
+            return f"offsite_redirects = []\n{declaration}"
+        return declaration
+
+
+def _found_by(rule: Rule, path: bytes, query: bytes) -> Iterator[tuple[str, bytes]]:
+    """Each name and pair at fault. The name is empty where declaring it would not be possible."""
+    if rule.find_in_path and rule.find_in_path(Decoded(path)):
+        yield "", b""
+    if find := rule.find_in_query:
+        for pair in (each for each in query.split(b"&") if find(DecodedQuery(each))):
+            raw_name, name = pair.partition(b"=")[0], name_as_text(decoded_names([pair])[0])
+            if find(DecodedQuery(raw_name)):
+                yield "", raw_name
+            else:
+                yield name if can_be_named(name) else "", pair
 
 
 def _value_of(pair: bytes) -> bytes:
@@ -159,7 +208,7 @@ def _may_be_own_site(entry: Entry, pair: bytes) -> bool:
 @lru_cache(maxsize=1024)
 def _read(
     pair: bytes, host: str, scheme: str, allowed: AllowedHosts
-) -> tuple[str, _Value, str | None] | None:
+) -> tuple[str, _Value, str] | None:
     """The name, what the value looks like, and the kind that it may be an attack on."""
     name, value = name_as_text(decoded_names([pair])[0]), _value_of(pair)
     if not value or not can_be_named(name) or is_tracking(name):
@@ -169,12 +218,12 @@ def _read(
         "file-path": not file_fault("file-path", value),
         "local-url": is_local_url(value, Site(host, scheme, allowed)),
     }
-    look, attacked_kind = _look_of(name, value), None
+    look, attacked_kind = _look_of(name, value), ""
     if _IN_A_SYSTEM_FOLDER(value) and not _NAME_OF_A_LINK(name):
         look, attacked_kind = None, "file-path"
     elif _NAMES_A_HOST(value.translate(None, b"\t\n\r")) and not _ALWAYS_ANOTHER_SITE(name):
         is_own = all(is_on_site(each, host, allowed) for each in places_of(value.decode("latin-1")))
-        attacked_kind = None if is_own else "local-url"
+        attacked_kind = "" if is_own else "local-url"
     look = look if look and passes[look] else None
     return name, _Value(look, tuple(filter(passes.get, passes))), attacked_kind
 

@@ -86,7 +86,8 @@ def _what_would_break(summary: Summary, most_groups: int | None) -> Iterator[str
         )
         yield from _group_lines(changed, "", most_groups)
     if broken["count"] or changed["count"]:
-        yield "\nRun again with --suggest for a policy with exceptions for these requests."
+        yield "\nThese are for you to judge, because an app may answer 200 to an attack too."
+        yield "Run again with --suggest for a draft of exceptions."
 
 
 def _group_lines(section: dict[str, Any], action: str, most: int | None) -> Iterator[str]:
@@ -106,15 +107,16 @@ def _group_lines(section: dict[str, Any], action: str, most: int | None) -> Iter
 
 
 def _suspicious_lines(found: list[dict[str, Any]], most: int | None) -> Iterator[str]:
-    yield "\nSuspicious: requests that the policy lets through, and that may be attacks that worked"
+    yield "\nSuspicious: requests that may be attacks that worked"
     for each in found[:most]:
         yield _param_line(each)
         yield f"      {each['example']} was answered {each['status']}"
-        yield f"      To stop it: {' or '.join(each['setting'].splitlines())}"
-    yield from _more(len(found) - len(found[:most]), "parameter")
+        cure = f"To stop it: {' or '.join(each['setting'].splitlines())}"
+        yield f"      {'The policy refuses it.' if each['refused'] else cure}"
+    yield from _more(len(found) - len(found[:most]), "group")
     hint = (
         "This is only a hint: a log does not show where a redirect led, or which file was sent. "
-        "Check the handler, and put the setting at the top level of your policy."
+        "Check the handler, and put any setting at the top level of your policy."
     )
     if any(each["may_be_own_site"] for each in found):
         hint += " The log has no host, so list yours in allowed_hosts to leave out your own URLs."

@@ -78,7 +78,7 @@ class Tally:
             if result.fired:
                 fired.append((entry, result))
                 self._add_findings(entry, result, count)
-            if _QUESTION_MARK in target and entry.worked:
+            if (_QUESTION_MARK in target or result.fired) and entry.worked:
                 self.params.add(entry, result, count)
         refused_hashes, own_hashes = hashes_of(refused), hashes_of(own_keys)
         self._targets.update(refused_hashes + own_hashes + hashes_of(others))
