@@ -2,6 +2,7 @@ import json
 import re
 import tomllib
 from collections import Counter
+from typing import get_args
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -10,10 +11,11 @@ from hypothesis import strategies as st
 from tests.cli.policies import hosts, methods, policies, targets
 from tests.cli.test_audit import LOG, log_of
 from tests.support.needs import data_file
-from urlgate import Policy, check
+from urlgate import Policy, Preset, check
 from urlgate.cli.logs import Entry
 from urlgate.cli.replay import Replay, changing_rules
-from urlgate.cli.suggest import NEVER_RELAXED, suggest
+from urlgate.cli.search import NEVER_RELAXED
+from urlgate.cli.suggest import suggest
 from urlgate.cli.tally import Tally
 from urlgate.policy import settings_of
 
@@ -25,6 +27,20 @@ def worked(*targets):
 def suggested(urlgate, file, log, *flags):
     text = urlgate("audit", "--suggest", *flags, file(log)).out
     return text, Policy.from_toml(file(text, "suggested.toml"))
+
+
+OFFER = re.compile(r"^# (?=(?:routes|rules|params)\.\S+ = |[a-z_]+ = )(?!.*  # )", re.MULTILINE)
+CHANGE = re.compile(r"# To allow it, change (\S+) above to (.*)\.")
+
+
+def with_comments_followed(text):
+    """The policy of a user who takes every exception that is offered."""
+    lines = OFFER.sub("", text).splitlines()
+    for number, line in enumerate(lines):
+        if change := CHANGE.fullmatch(line):
+            above = max(n for n in range(number) if lines[n].startswith(f"{change[1]} = "))
+            lines[above] = f"{change[1]} = {change[2]}"
+    return Policy.from_mapping(tomllib.loads("\n".join(lines)))
 
 
 def test_a_suggestion_is_narrow(urlgate, file):
@@ -44,8 +60,10 @@ def test_a_suggestion_keeps_the_policy_and_its_routes(urlgate, file):
     own = file('allowed_hosts = ["münchen.de"]\n[routes."/ci"]\nkeep_query = true', "own.toml")
     health = '{"request_uri":"/health","host":"192.0.2.7:80","status":200}\n'
     long = worked("/long?" + "a" * 20_000)
-    _, policy = suggested(urlgate, file, LOG + health + long, "--policy", own, "--preset", "cache")
-    assert (policy.preset, policy.max_target_length) == ("cache", 20_006)
+    log = LOG + health + long
+    text, policy = suggested(urlgate, file, log, "--policy", own, "--preset", "cache")
+    assert (policy.preset, policy.max_target_length) == ("cache", Policy().max_target_length)
+    assert with_comments_followed(text).max_target_length == 20_006
     assert check("/ci/fix%252Fcart?b&a", "xn--mnchen-3ya.de", policy=policy).outcome == "pass"
     assert check("/health", "192.0.2.7", policy=policy).outcome == "pass"
     assert check("/other", "192.0.2.7", policy=policy).rule == "host-not-allowed"
@@ -87,6 +105,12 @@ def test_many_paths_in_a_few_folders_do_not_open_the_whole_site(urlgate, file):
     assert [*policy.routes] == ["/a", "/b", "/c", "/d", "/e"]
 
 
+def test_a_route_covers_a_path_with_and_without_its_final_newline(urlgate, file):
+    own = file('rules.control-character = "allow"', "own.toml")
+    _, policy = suggested(urlgate, file, worked("/a/%FF%0A"), "--policy", own)
+    assert check("/a/%FF%0A", policy=policy).outcome == "pass"
+
+
 def test_a_star_takes_nothing_from_another_route(urlgate, file):
     own = file('routes."/r/admin".preset = "strict"', "own.toml")
     log = worked(*(f"/r/{n}/jobs/%FF" for n in range(5)))
@@ -126,20 +150,22 @@ def test_explain_and_suggest_declare_the_same_parameter(urlgate, file):
 )
 def test_a_parameter_is_declared_only_where_that_helps_and_is_safe(urlgate, file, target, table):
     own = file('preset = "strict"\nrules.raw-character = "allow"\nparams."d*" = "file-path"', "own")
-    assert suggested(urlgate, file, worked(target), "--policy", own)[1].routes.get("/s") == table
+    text, _ = suggested(urlgate, file, worked(target), "--policy", own)
+    assert with_comments_followed(text).routes.get("/s") == table
 
 
 def test_a_declaration_does_not_beat_a_pattern_on_a_narrower_route(urlgate, file):
     own = file('preset = "guard"\nroutes."/a/b".params."f*" = "file-path"', "own")
-    _, policy = suggested(urlgate, file, worked("/a?file=../x"), "--policy", own)
+    text, _ = suggested(urlgate, file, worked("/a?file=../x"), "--policy", own)
+    policy = with_comments_followed(text)
     assert check("/a?file=../x", policy=policy).outcome == "pass"
     assert check("/a/b?file=/etc/passwd", policy=policy).rule == "unsafe-file"
 
 
 def test_a_check_that_an_exception_would_undo_says_so(urlgate, file):
-    log = worked("/get?file=a.txt", "/get?file=b.txt", "/get?file=../secret.txt")
+    log = worked("/get?q=a.txt", "/get?q=b.txt", "/get?q=../secret.txt")
     text, _ = suggested(urlgate, file, log, "--preset", "guard")
-    (line,) = (line for line in text.partition("[routes")[0].splitlines() if "params.file" in line)
+    (line,) = (line for line in text.partition("[routes")[0].splitlines() if "params.q" in line)
     assert line.endswith('it would refuse 1 that worked; delete its exception on "/get" too')
 
 
@@ -190,7 +216,8 @@ def test_the_length_allows_for_a_target_that_grows_and_then_shrinks(urlgate, fil
         routes."/off".drop_params = []
     """
     target = "/%2Foff/a?gclid=||||"
-    _, policy = suggested(urlgate, file, worked(target), "--policy", file(own, "own.toml"))
+    text, _ = suggested(urlgate, file, worked(target), "--policy", file(own, "own.toml"))
+    policy = with_comments_followed(text)
     assert check(target, policy=policy).outcome != "reject"
     shorter = policy.replace(max_target_length=policy.max_target_length - 1)
     assert check(target, policy=shorter).rule == "too-long"
@@ -199,25 +226,28 @@ def test_the_length_allows_for_a_target_that_grows_and_then_shrinks(urlgate, fil
 requests = st.builds(Entry, targets, st.just(200), hosts, st.just("http"), method=methods)
 
 
+def suggestion_for(entries, policy):
+    tally, batch = Tally(replay_of(policy)), Counter(entries)
+    faulty = [(entry, batch[entry]) for entry, _ in tally.add(batch)]
+    return suggest(settings_of(policy), faulty, tally.summary(), tally.params)
+
+
 # Shrinking a whole log takes minutes.
 @settings(max_examples=settings().max_examples // 5, phases=[Phase.generate])
 @given(st.lists(requests, min_size=1, max_size=15), policies)
 def test_a_second_audit_shows_only_what_is_named_as_left(entries, policy):
-    tally = Tally(replay_of(policy))
-    batch = Counter(entries)
-    faulty = [(entry, batch[entry]) for entry, _ in tally.add(batch)]
-    text = suggest(settings_of(policy), faulty, tally.summary(), tally.params)
-    better = Policy.from_mapping(tomllib.loads(text))
+    text = suggestion_for(entries, policy)
+    safe, full = Policy.from_mapping(tomllib.loads(text)), with_comments_followed(text)
 
     named, found = Counter(), Counter()
     for fate, count in re.findall(r"^# Still (\w+),.*: (\d+) under", text, re.MULTILINE):
         named[fate] += int(count)
     laxest = laxest_of(policy)
     for entry in entries:
-        before, after = (replay_of(p).judge(entry) for p in (policy, better))
+        before, as_written, after = (replay_of(p).judge(entry) for p in (policy, safe, full))
+        found["refused"] += as_written.outcome == "reject"
+        found["changed"] += bool(changing_rules(entry.target, as_written))
         changing = set(changing_rules(entry.target, after))
-        found["refused"] += after.outcome == "reject"
-        found["changed"] += bool(changing)
         # A parameter that is declared as text may hide its dots too.
         if before.rule in NEVER_RELAXED - {"query-hidden-traversal"} and before.outcome == "reject":
             assert after.outcome == "reject"
@@ -226,7 +256,7 @@ def test_a_second_audit_shows_only_what_is_named_as_left(entries, policy):
             lax = laxest.judge(entry)
             assert lax.outcome == "reject" or not check("/", entry.host).host, entry
     assert named == found
-    for table in better.routes.values():
+    for table in full.routes.values():
         assert "*" not in table.get("allowed_hosts", ())
 
 
@@ -245,10 +275,10 @@ def laxest_of(policy):
     return replay_of(policy.replace(rules=rules, routes=routes, max_target_length=9999))
 
 
-@pytest.mark.parametrize("preset", ["default", "strict", "cache", "guard"])
+@pytest.mark.parametrize("preset", get_args(Preset))
 def test_the_real_log_passes_a_second_audit(urlgate, file, preset):
     log = data_file("traffic/access.log.gz")
-    policy = file(urlgate("audit", "--suggest", "--preset", preset, log).out)
+    policy = file(OFFER.sub("", urlgate("audit", "--suggest", "--preset", preset, log).out))
     report = urlgate("audit", "--json", "--policy", policy, log).json()
     assert report["breakage"]["count"] == 0
     assert report["changed"]["rules"].keys() <= {"dropped-param"}

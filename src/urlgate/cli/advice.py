@@ -119,7 +119,7 @@ def _warnings(draft: Draft, before: Table) -> Iterator[str]:
     if (
         "redirect" in top_rules.values()
         or top.keys() & {"max_target_length", "path"}
-        or not all(any(pattern_of(route)) for route in draft.added)
+        or any(draft.is_site_wide(pattern_of(route)) for route in draft.added)
     ):
         sentences.append(_WHOLE_SITE)
     for sentence in sentences:
@@ -148,7 +148,7 @@ def _with_headers(name: str, table: Table) -> Iterator[str]:
     plain = {key: value for key, value in table.items() if key not in inner}
     if plain and name:
         yield f"[{name}]"
-    yield from lines_of(plain, {})
+    yield from lines_of(plain)
     for key, value in inner.items():
         yield f"[{name}.{key}]" if name else f"[{key}]"
-        yield from lines_of(value, {})
+        yield from lines_of(value)

@@ -42,12 +42,18 @@ class Draft(Replay):
     def with_keys(self, **keys: object) -> "Draft":
         return replace(self, settings=self.settings | keys)
 
+    def is_site_wide(self, route: Pattern) -> bool:
+        """Whether the route names nothing but the prefix, if any, that the app is mounted at."""
+        prefixes = [in_nfc(pattern_of(each)) for each in self.settings["allowed_prefixes"] or ()]
+        return any(covers(route, (*prefix, *[None] * len(route))) for prefix in [(), *prefixes])
+
 
 class Wishes:
     """Collects the exceptions that requests need, in bounded memory, and then grants them."""
 
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, draft: Draft, *, only_narrow: bool = False) -> None:
+        """With `only_narrow`, no exception is granted on a route that covers the whole site."""
+        self._draft, self._only_narrow = draft, only_narrow
         # By the route that serves the requests now (None for the top level), and the exception.
         self._covers: dict[tuple[str | None, Allowance], RouteCover] = {}
 
@@ -58,15 +64,21 @@ class Wishes:
         shared = self._start_of_every_reading(self._draft.path_of(entry), allowance)
         all_rules = self._draft.rules_of(entry)
         served_by = (r.route for r in all_rules if insist or allowance.is_of_use_under(r))
-        for written in dict.fromkeys(served_by):
-            base = in_nfc(pattern_of(written or "/"))
+        bases = {written: in_nfc(pattern_of(written or "/")) for written in served_by}
+        routes = {written: shared if covers(b, shared) else b for written, b in bases.items()}
+        if not all(map(self._may_grant_on, routes.values())):
+            return
+        for written, base in bases.items():
             if (written, allowance) not in self._covers:
                 self._covers[written, allowance] = RouteCover(base, partial(self._may_add, base))
-            self._covers[written, allowance].add(shared if covers(base, shared) else base, count)
+            self._covers[written, allowance].add(routes[written], count)
 
     def granted(self) -> Draft:
         draft = self._draft
-        wishes = {wish: cover.compacted() for wish, cover in self._covers.items()}
+        wishes = {
+            wish: {route: n for route, n in cover.compacted().items() if self._may_grant_on(route)}
+            for wish, cover in self._covers.items()
+        }
         bases = {route: base for (base, _), routes in wishes.items() for route in routes}
         tables, added = dict(draft.settings["routes"]), dict(draft.added)
         for route, base in bases.items():
@@ -77,7 +89,7 @@ class Wishes:
                 is_needed = route in routes or allowance.key not in _NEVER_COPIED
                 if wished_on == base and is_needed and widest_cover(route, routes) is not None:
                     table = allowance.applied_to(table, draft.settings)
-                    counts[allowance] = counts.get(allowance, 0) + routes[route]
+                    counts[allowance] = counts.get(allowance, 0) + routes.get(route, 0)
             tables[written], added[written] = table, counts
         return Draft(draft.settings | {"routes": tables}, added)
 
@@ -90,10 +102,14 @@ class Wishes:
         repeated = (each for each in added.get(base or "", ()) if each.key in table)
         return table, dict.fromkeys(repeated, 0)
 
+    def _may_grant_on(self, route: Pattern) -> bool:
+        return not (self._only_narrow and self._draft.is_site_wide(route))
+
     def _may_add(self, base: Pattern, route: Pattern) -> bool:
         """A `*` must not take requests away from another route, and with them that one's rules."""
         rivals = (r for r in self._draft.routes if len(r) <= len(route) and overlaps(r, route))
-        return covers(base, route) and all(covers(rival, route) for rival in rivals)
+        is_narrow = covers(base, route) and not self._draft.is_site_wide(route)
+        return is_narrow and all(covers(rival, route) for rival in rivals)
 
     def _start_of_every_reading(self, path: bytes, allowance: Allowance) -> Pattern:
         """The segments that all routers agree on. A longer route would miss some readings."""
@@ -101,7 +117,9 @@ class Wishes:
         in_any_form = allowance[:2] == ("rules", "non-nfc")
 
         def is_agreed_on(name: bytes) -> bool:
-            return name not in (*SKIPPED, b"..") and (in_any_form or name == composed(name))
+            # Some routers ignore a final newline.
+            is_plain = name not in (*SKIPPED, b"..") and not name.endswith(b"\n")
+            return is_plain and (in_any_form or name == composed(name))
 
         names = takewhile(is_agreed_on, self._segments_of(path))
         return tuple(map(composed, [*names][:_MAX_DEPTH]))

@@ -67,8 +67,7 @@ class RouteCover:
             if len({route[position] for route in group}) >= _VALUES_TO_VARY
             for route in group
         }
-        # A route with no name left would be the whole site.
-        return {old: new for old, new in starred.items() if any(new) and self._may_add(new)}
+        return {old: new for old, new in starred.items() if self._may_add(new)}
 
     def _parent_of(self, route: Pattern) -> Pattern:
         return self._trimmed(route[:-1]) if len(route) > len(self._base) else self._base

@@ -63,7 +63,7 @@ def _print_rule(rule: Table) -> None:
     print(f"{rule['rule']}: {coloured(rule['action'])}", *_route_lines(rule), sep="\n  ")
     print(f"\n{rule['problem']}{_off_note(rule)}\n")
     presets = ", ".join(f"{preset}: {action}" for preset, action in rule["presets"].items())
-    keys = ", ".join(lines_of(rule["example_keys"], {}))
+    keys = ", ".join(lines_of(rule["example_keys"]))
     for label, text in (
         ("Fires on", rule["fires_on"]),
         ("Example", rule["example"] + (keys and f" with {keys}")),

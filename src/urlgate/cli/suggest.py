@@ -1,44 +1,38 @@
 """`audit --suggest`: the policy again, with the narrowest exceptions that working traffic needs."""
 
 import pickle
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from tempfile import SpooledTemporaryFile
 
-from .._judge.result import Result
+from .._rules.rule import Rule
 from .._rules.table import RULES
 from .._syntax.segments import pattern_of
 from ..policy import Policy, settings_of
-from ..verdict import Finding
-from .allowances import Allowance, allowances_for, dropped_params, is_tracking, warnings_for
-from .draft import MAX_LENGTH, Draft, Wishes
+from .allowances import Allowance, warnings_for
+from .draft import Draft
 from .logs import Entry
 from .params import Params
-from .replay import Table, changing_rules, refusing_rules
+from .replay import Table, changing_rules
 from .report import MOST_PARAMS
+from .search import Requests, faults_of, with_all_exceptions, with_safe_exceptions
 from .tally import Summary
 from .terminal import UsageError, counted, wrapped
-from .toml_text import key_of, lines_of, value_of
+from .toml_text import key_of, lines_of, value_of, values_by_key
 
-# Each request, with the number of times that it was logged.
-Requests = Iterable[tuple[Entry, int]]
-
-NEVER_RELAXED = frozenset(
-    # Only an attack needs these, whatever the app answered.
-    {"traversal", "control-character", "query-nul", "query-hidden-traversal", "host-invalid"}
-    # The policy's author asked for the first two, and no policy can allow the last.
-    | {"unsafe-file", "unsafe-redirect", "malformed-target"}
-)
-_RELAXABLE = [c for c, rule in RULES.items() if not (c in NEVER_RELAXED or rule.before_route)]
-
-# One exception can bring out the need for another.
-_MAX_ROUNDS = 20
-# The most hosts, or parameters, that one key gains. Clients can make up both without end.
-_MAX_NAMES = 50
 _MAX_OPAQUE_ROUTES = 3
 _IN_MEMORY = 1 << 22
-_ONLY_TRACKING = "changed, in tracking parameters only", "dropped-param"
+
+_OFFER = (
+    "An exception that lets '..' in outside a search, names a public host or covers the whole site "
+    "is a comment, because an attacker may have written its requests. If you know that they are "
+    'honest, remove the "# " at the start of its line.'
+)
+_FURTHER_CHECKS = (
+    'These checks seem to fit the parameters in the log. To switch one on, remove the "# " at the '
+    "start of its line. Keep it at the top level, so that no path skips it."
+)
 
 
 class Spool:
@@ -65,139 +59,93 @@ class Spool:
 
 def suggest(settings: Table, requests: Requests, summary: Summary, params: Params) -> str:
     """The policy as TOML. `requests` worked and have findings, and are read several times."""
-    audited = Draft(settings)
-    draft, defaults = _Search(audited).run(requests), settings_of(Policy())
+    safe = with_safe_exceptions(settings, requests)
+    full = with_all_exceptions(safe.settings, requests)
+    defaults = settings_of(Policy())
     top = {"preset": settings["preset"]}
-    top |= {k: v for k, v in draft.settings.items() if k != "routes" and v != defaults[k]}
-    notes = {}
-    if draft.settings["max_target_length"] > settings["max_target_length"]:
-        notes["max_target_length"] = "Raised for the longest request that the app served."
+    top |= {k: v for k, v in settings.items() if k != "routes" and v != defaults[k]}
 
-    left = [
-        f"Still {fate}: {n:,} under {code}." for (fate, code), n in _harm(draft, requests).items()
-    ]
-    sentences = [*_heading(summary), *left, *_simpler_ways(audited, draft, requests)]
-    lines = [line for sentence in sentences for line in wrapped(sentence, "# ", "# ")]
-    lines += "", *lines_of(top, notes), *_further_checks(draft, summary, params)
-    for route, table in sorted(draft.settings["routes"].items()):
-        added = draft.added.get(route, {})
-        lines.append("")
-        if added and not any(pattern_of(route)):
-            lines.append("# This route covers the whole site.")
-        lines.append(f"[routes.{value_of(route)}]")
-        for warning in warnings_for(added):
-            lines += wrapped(warning, "# Warning: ", "# ")
-        lines += lines_of(table, _notes(added))
+    lines = _comment(*_heading(summary), *_what_is_left(safe, full, requests))
+    lines += _comment(*_guard_advice(Draft(settings), requests), *_opaque_advice(safe, requests))
+    if full.settings != safe.settings:
+        lines += _comment(_OFFER)
+    lines += *_suspicious_lines(params), "", *lines_of(top)
+    if (length := full.settings["max_target_length"]) > settings["max_target_length"]:
+        lines.append("# The longest request that the app served needs this, on the whole site.")
+        lines.append(_offered("max_target_length", value_of(length), top))
+    lines += *_further_checks(safe, summary, params), *_route_lines(safe, full)
     return "\n".join(lines) + "\n"
 
 
-class _Search:
-    """Adds exceptions in rounds, until no request needs another."""
-
-    def __init__(self, audited: Draft) -> None:
-        self._least_length = audited.settings["max_target_length"]
-        self._unlimited = audited.with_keys(max_target_length=MAX_LENGTH)
-        self._laxest = _laxest(self._unlimited)
-        self._names: dict[str, set[str]] = {}
-
-    def run(self, requests: Requests) -> Draft:
-        draft = self._unlimited
-        for _ in range(_MAX_ROUNDS):
-            wishes, length = Wishes(draft), self._least_length
-            for entry, count in requests:
-                result = draft.judge(entry)
-                if result.outcome != "reject":
-                    length = max(length, len(entry.target), len(result.target))
-                for allowance in self._needed_by(entry, result, draft):
-                    wishes.add(entry, allowance, count)
-            better = wishes.granted()
-            if better.settings == draft.settings:
-                break
-            draft = better
-        return _limited(draft, length, requests)
-
-    def _needed_by(self, entry: Entry, result: Result, draft: Draft) -> list[Allowance]:
-        faults = _faults(entry, result, draft)
-        if not faults or self._laxest.refuses(entry):
-            # Exceptions for a request that stays refused would only weaken the policy.
-            return []
-        findings = (each for each in result.verdict().findings if each.rule in faults)
-        needed = [self._narrowest(each, entry, draft) for each in findings]
-        if result.outcome == "reject" and not all(needed):
-            return []
-        return [allowance for allowances in needed for allowance in allowances]
-
-    def _narrowest(self, fault: Finding, entry: Entry, draft: Draft) -> list[Allowance]:
-        if fault.rule not in _RELAXABLE:
-            return []
-        for allowances in allowances_for(fault, entry, draft, "report", draft.allowances):
-            offered = [*filter(self._may_offer, allowances)]
-            # To relax dropped-param would bring back the tracking parameters too.
-            is_dropped = fault.rule == "dropped-param" and not draft.refuses(entry)
-            if is_dropped or (offered and offered == allowances):
-                return offered
-        return []
-
-    def _may_offer(self, allowance: Allowance) -> bool:
-        if allowance.key == "rules":
-            return True
-        # `opaque` would let NUL through too, which is never suggested.
-        is_kept = allowance.key in ("keep_params", "drop_params")
-        if allowance.value == "opaque" or (is_kept and is_tracking(allowance.name)):
-            return False
-        names = self._names.setdefault(allowance.key, set())
-        if len(names) < _MAX_NAMES:
-            names.add(allowance.name)
-        return allowance.name in names
+def _comment(*sentences: str) -> list[str]:
+    return [line for sentence in sentences for line in wrapped(sentence, "# ", "# ")]
 
 
-def _limited(unlimited: Draft, length: int, requests: Requests) -> Draft:
-    """Set the length limit, and raise it where one fix lengthens what another shortens."""
-    draft = unlimited.with_keys(max_target_length=length)
-    for entry, _ in requests:
-        if draft.refuses(entry) and not unlimited.refuses(entry):
-            draft = unlimited.with_keys(max_target_length=_room_for(entry, draft))
-    return draft
+def _offered(key: str, value: str, table: Table) -> str:
+    """A line to switch on. TOML takes a key only once, so it is a sentence if `table` has it."""
+    is_taken = key in values_by_key(table)
+    return f"# To allow it, change {key} above to {value}." if is_taken else f"# {key} = {value}"
 
 
-def _room_for(entry: Entry, draft: Draft) -> int:
-    def is_enough(length: int) -> bool:
-        return not draft.with_keys(max_target_length=length).refuses(entry)
+def _route_lines(safe: Draft, full: Draft) -> Iterator[str]:
+    """The routes of `safe`, and as comments what `full` adds. Each warning is given once."""
+    tables = safe.settings["routes"]
+    warnings = {
+        route: warnings_for([*safe.added.get(route, ()), *full.added.get(route, ())])
+        for route in full.settings["routes"]
+    }
+    unsaid = Counter(chain(*warnings.values()))
+    # A key beneath a header would belong to that route, so the routes without one come first.
+    for route in sorted(warnings, key=lambda route: (route in tables, route)):
+        yield ""
+        if route in full.added and safe.is_site_wide(pattern_of(route)):
+            yield "# This route covers the whole site."
+        if route in tables:
+            yield f"[routes.{value_of(route)}]"
+        for warning in filter(unsaid.get, warnings[route]):
+            again = " This goes for each such exception below." if unsaid.pop(warning) > 1 else ""
+            yield from _comment(f"Warning: {warning}{again}")
+        notes = _notes(safe.added.get(route, {}))
+        for key, value in values_by_key(tables.get(route, {})).items():
+            if key in notes:
+                yield f"# {notes[key]}"
+            yield f"{key} = {value}"
+        yield from _offers_on(route, tables.get(route), full)
 
-    return bisect_left(range(MAX_LENGTH), True, draft.settings["max_target_length"], key=is_enough)
+
+def _offers_on(route: str, table: Table | None, full: Draft) -> Iterator[str]:
+    """Comments, each of which can be switched on alone. `table` is None if the route is new."""
+    values, notes = values_by_key(full.settings["routes"][route]), _notes(full.added.get(route, {}))
+    name = f"routes.{value_of(route)}"
+    if table is None and values.keys() != notes.keys():
+        yield "# This new route repeats a wider one, because routes do not inherit from each other."
+        yield f"# {name} = {{ {', '.join(lines_of(full.settings['routes'][route]))} }}"
+        return
+    for key, note in notes.items():
+        yield f"# {note}"
+        yield _offered(f"{name}.{key}" if table is None else key, values[key], table or {})
 
 
-def _laxest(draft: Draft) -> Draft:
-    """With every exception that could be offered, on every route."""
-
-    def relaxed(table: Table) -> Table:
-        return {**table, "rules": table.get("rules", {}) | dict.fromkeys(_RELAXABLE, "allow")}
-
-    routes = {route: relaxed(table) for route, table in draft.settings["routes"].items()}
-    return Draft(relaxed(draft.settings) | {"routes": routes})
-
-
-def _faults(entry: Entry, result: Result, draft: Draft) -> list[str]:
-    """The rules that refuse or change the request. To drop a tracking parameter is no fault."""
-    if result.outcome == "reject":
-        return refusing_rules(result)
-    changing = changing_rules(entry.target, result)
-    if "dropped-param" in changing and all(map(is_tracking, dropped_params(entry, draft))):
-        changing.remove("dropped-param")
-    return changing
-
-
-def _harm(draft: Draft, requests: Requests) -> Counter[tuple[str, str]]:
-    """How many requests the policy refuses or changes, by what happens to them and by rule."""
+def _what_is_left(safe: Draft, full: Draft, requests: Requests) -> Iterator[str]:
     counts: Counter[tuple[str, str]] = Counter()
     for entry, count in requests:
-        result = draft.judge(entry)
-        if faults := _faults(entry, result, draft):
+        result = safe.judge(entry)
+        if faults := faults_of(entry, result, safe):
             fate = "refused" if result.outcome == "reject" else "changed"
-            counts[f"{fate}, with no exception offered", faults[0]] += count
+            is_hopeless = faults[0] in faults_of(entry, full.judge(entry), full)
+            offer = "with no exception offered" if is_hopeless else "unless you use a comment below"
+            counts[f"{fate}, {offer}", faults[0]] += count
         elif changing_rules(entry.target, result):
-            counts[_ONLY_TRACKING] += count
-    return counts
+            counts["changed, in tracking parameters only", "dropped-param"] += count
+    return (f"Still {fate}: {count:,} under {code}." for (fate, code), count in counts.items())
+
+
+def _suspicious_lines(params: Params) -> Iterator[str]:
+    found = params.suspicious(redact=True)
+    for each in found[:MOST_PARAMS]:
+        yield f"# Suspicious: {value_of(each['example'])} was answered {each['status']}."
+    if hidden := len(found[MOST_PARAMS:]):
+        yield f"# Suspicious: {hidden:,} more, which the audit lists with --all."
 
 
 def _heading(summary: Summary) -> Iterator[str]:
@@ -208,7 +156,7 @@ def _heading(summary: Summary) -> Iterator[str]:
         f"{changed:,}."
     )
     if broken or changed:
-        yield "Read each exception: an app may answer 200 to an attack too."
+        yield "An app may answer 200 to an attack too, so judge each exception and what is left."
     if summary["unparsed"]:
         yield f"Not read: {counted(summary['unparsed'], 'line')}."
     if summary["without_status"]:
@@ -216,32 +164,40 @@ def _heading(summary: Summary) -> Iterator[str]:
     yield from (f"Blind spot: {sentence}" for sentence in summary["blind_spots"])
 
 
-def _simpler_ways(audited: Draft, draft: Draft, requests: Requests) -> Iterator[str]:
-    harms = (_harm(each, requests) for each in (audited, audited.with_keys(preset="guard")))
-    before, under_guard = (harm.total() - harm[_ONLY_TRACKING] for harm in harms)
+def _guard_advice(audited: Draft, requests: Requests) -> Iterator[str]:
+    before, under_guard = (
+        sum(count for entry, count in requests if faults_of(entry, draft.judge(entry), draft))
+        for draft in (audited, audited.with_keys(preset="guard"))
+    )
     if under_guard < before:
         yield (
             "The guard preset may be simpler. With no exceptions it would refuse or change "
             f"{under_guard:,} of the working requests, instead of {before:,}. To try it, audit "
             "again with `--preset guard`."
         )
-    routes = [route for route, added in draft.added.items() if _holds_data(route, added)]
-    for route in sorted(routes, key=len)[:_MAX_OPAQUE_ROUTES]:
-        yield (
-            f"If the names beneath {value_of(route)} are data, such as object keys or users' "
-            "files, an opaque route is simpler: give that route the opaque preset instead of its "
-            "exceptions."
-        )
 
 
-def _holds_data(route: str, added: Mapping[Allowance, int]) -> bool:
-    """Whether `opaque` would replace several exceptions, or one that keeps a name as it is."""
-    rules = [RULES[each.name] for each in added if each.key == "rules"]
-    return (
-        any(pattern_of(route))
-        and all(rule.action_in("opaque") in ("allow", "report") for rule in rules)
+def _opaque_advice(draft: Draft, requests: Requests) -> Iterator[str]:
+    """For routes whose paths alone need several exceptions, or one that keeps a name as it is."""
+    in_paths: defaultdict[str, set[Rule]] = defaultdict(set)
+    for entry, _ in requests:
+        result = draft.judge(entry._replace(target=entry.target.partition(b"?")[0]))
+        for route in (rules.route or "" for rules in result.routes):
+            relaxed = (each.name for each in draft.added.get(route, ()) if each.key == "rules")
+            in_paths[route] |= {RULES[code] for code in relaxed if code in result.fired}
+    routes = [
+        route
+        for route, rules in in_paths.items()
+        if all(rule.action_in("opaque") in ("allow", "report") for rule in rules)
         and (len(rules) > 1 or any(rule.changes_text for rule in rules))
-    )
+    ]
+    widest = [route for route in routes if not any(route.startswith(f"{r}/") for r in routes)]
+    if named := " or ".join(map(value_of, sorted(widest, key=len)[:_MAX_OPAQUE_ROUTES])):
+        yield (
+            f"If the names beneath {named} are data, such as object keys or users' files, the "
+            "opaque preset is simpler there than these exceptions. That preset only reports "
+            "query-traversal and partial-traversal, so set both to reject beside it."
+        )
 
 
 def _further_checks(draft: Draft, summary: Summary, params: Params) -> Iterator[str]:
@@ -254,17 +210,16 @@ def _further_checks(draft: Draft, summary: Summary, params: Params) -> Iterator[
         checks[f"params.{key_of(each['param'])}"] = f"{value_of(each['kind'])}  # {reason}"
     for each in summary["suspicious"][:MOST_PARAMS]:
         for key, _, value in (line.rpartition(" = ") for line in each["setting"].splitlines()):
-            checks.setdefault(key, f"{value}  # see Suspicious in the audit's report")
+            if not each["refused"]:
+                checks.setdefault(key, f"{value}  # see Suspicious above")
     for route, added in draft.added.items():
-        for key in {f"params.{key_of(a.name)}" for a in added if a.key == "params"} & checks.keys():
+        for key in _notes(added).keys() & checks.keys():
             checks[key] += f"; delete its exception on {value_of(route)} too"
     for name in draft.settings["params"]:
         # TOML takes a key only once.
         checks.pop(f"params.{key_of(name)}", None)
     if checks:
-        yield ""
-        yield "# These checks seem to fit the parameters in the log. To switch one on, remove the"
-        yield '# "# " at the start of its line. Keep it at the top level, so that no path skips it.'
+        yield from ("", *_comment(_FURTHER_CHECKS))
     yield from (f"# {key} = {value}" for key, value in checks.items())
 
 

@@ -1,7 +1,7 @@
 """Writes the few kinds of TOML value that a policy has. The standard library only reads TOML."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+").fullmatch
@@ -30,13 +30,16 @@ def _character_of(character: str) -> str:
     return f"\\u{ord(character):04X}" if character <= "\uffff" else f"\\U{ord(character):08X}"
 
 
-def lines_of(table: Mapping[str, Any], notes: Mapping[str, str], lead: str = "") -> Iterator[str]:
-    """A table's keys, with dotted ones for an inner table. `notes` has comments, by dotted key."""
+def values_by_key(table: Mapping[str, Any], lead: str = "") -> dict[str, str]:
+    """Each value as TOML. The keys of an inner table are dotted."""
+    values: dict[str, str] = {}
     for key, value in table.items():
-        dotted = lead + key_of(key)
         if isinstance(value, Mapping):
-            yield from lines_of(value, notes, f"{dotted}.")
+            values |= values_by_key(value, f"{lead}{key_of(key)}.")
         else:
-            if dotted in notes:
-                yield f"# {notes[dotted]}"
-            yield f"{dotted} = {value_of(value)}"
+            values[lead + key_of(key)] = value_of(value)
+    return values
+
+
+def lines_of(table: Mapping[str, Any]) -> list[str]:
+    return [f"{key} = {value}" for key, value in values_by_key(table).items()]
