@@ -12,8 +12,8 @@ from tests.cli.samples import LINES, read
 from tests.support.strategies import HOSTS, PIECES
 from urlgate import Policy, PolicyError, RejectedError
 from urlgate._rules.table import RULES
+from urlgate.cli.audit.tally import Tally
 from urlgate.cli.replay import Replay
-from urlgate.cli.tally import Tally
 from urlgate.policy import settings_of
 
 pieces = st.sampled_from([*PIECES, *HOSTS, "xn--", "]", "\u200d", "\u05d0", "。", "ws://", "0x"])

@@ -8,8 +8,8 @@ from hypothesis import example, given, settings
 from tests.cli.policies import ROUTES, hosts, methods, policies, targets
 from urlgate import Policy, check
 from urlgate._rules.table import RULES
-from urlgate.cli.advice import allow_with
-from urlgate.cli.logs import Entry
+from urlgate.cli.entry import Entry
+from urlgate.cli.explain.advice import allow_with
 from urlgate.policy import settings_of
 
 

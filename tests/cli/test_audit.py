@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from tests.support.needs import data_file
-from urlgate.cli.counts import Distinct, hashes_of
+from urlgate.cli.audit.counts import Distinct, hashes_of
 
 
 def log_of(*requests):

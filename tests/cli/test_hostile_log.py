@@ -8,7 +8,7 @@ import pytest
 
 from tests.cli.test_suggest import OFFER, suggested, suggestion_for, with_comments_followed, worked
 from urlgate import Policy, check
-from urlgate.cli.logs import Entry
+from urlgate.cli.entry import Entry
 
 GUARD = "--preset", "guard"
 

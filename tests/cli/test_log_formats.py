@@ -13,8 +13,8 @@ from tests.support.nginx import nginx
 from tests.support.processes import free_port, python, serving
 from tests.support.wire import send
 from urlgate import check
+from urlgate.cli.audit.logs import Entry, LogReader
 from urlgate.cli.inputs import Lines
-from urlgate.cli.logs import Entry, LogReader
 
 
 @pytest.mark.parametrize(("text", "entry"), LINES)

@@ -12,11 +12,11 @@ from tests.cli.policies import hosts, methods, policies, targets
 from tests.cli.test_audit import LOG, log_of
 from tests.support.needs import data_file
 from urlgate import Policy, Preset, check
-from urlgate.cli.logs import Entry
+from urlgate.cli.audit.search import NEVER_RELAXED
+from urlgate.cli.audit.suggest import suggest
+from urlgate.cli.audit.tally import Tally
+from urlgate.cli.entry import Entry
 from urlgate.cli.replay import Replay, changing_rules
-from urlgate.cli.search import NEVER_RELAXED
-from urlgate.cli.suggest import suggest
-from urlgate.cli.tally import Tally
 from urlgate.policy import settings_of
 
 

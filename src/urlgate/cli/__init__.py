@@ -10,8 +10,8 @@ from typing import NoReturn, get_args
 
 from .. import Policy, PolicyError, Preset
 from .._config.toml import read_settings
-from . import audit, explain, normalize, rules
-from .logs import method_from
+from . import audit, explain, list_rules, normalize
+from .entry import method_from
 from .terminal import UsageError, abandon, complain
 
 # What a shell reports for a program that the signal ended.
@@ -142,6 +142,6 @@ def _build_parser() -> ArgumentParser:
     }.items():
         command.add_argument(flag, action="store_true", help=effect)
 
-    command = add("rules", rules.run, "list the rules and what the policy does about each")
+    command = add("rules", list_rules.run, "list the rules and what the policy does about each")
     command.add_argument("rule", metavar="RULE", nargs="?", help="describe only this rule, in full")
     return parser

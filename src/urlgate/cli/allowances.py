@@ -13,7 +13,7 @@ from .._syntax.target import split_target
 from .._text.percent import quote_path, to_wire
 from .._text.unicode import nfc_if_safe
 from ..verdict import Finding
-from .logs import Entry
+from .entry import Entry
 from .replay import Replay, Table, host_name_of
 
 _MAX_NAME = 64

@@ -8,7 +8,7 @@ from itertools import takewhile
 from .._syntax.segments import SKIPPED, Pattern, composed, in_nfc, pattern_of
 from .._text.percent import ESCAPED_SLASH, PCHAR, decode, escaper
 from .allowances import Allowance
-from .logs import Entry
+from .entry import Entry
 from .replay import Replay, Table
 from .route_cover import RouteCover, covers, overlaps, widest_cover
 

@@ -20,7 +20,7 @@ from .._syntax.decodes import Decoded
 from .._syntax.segments import Pattern, in_nfc, pattern_of, tidy_segments
 from .._syntax.target import scheme_and_authority, split_origin, split_target
 from .._text.percent import decode
-from .logs import Entry, entry_from_url
+from .entry import Entry, entry_from_url
 from .route_cover import covers
 
 Table = dict[str, Any]

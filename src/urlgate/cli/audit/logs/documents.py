@@ -7,7 +7,7 @@ the brackets, and leaves each entry to `json`.
 import re
 from collections.abc import Iterator
 
-from ..inputs import MAX_LINE, Line
+from ...inputs import MAX_LINE, Line
 
 _STRING = rb'"(?:[^"\\]++|\\.)*+"'
 # The name of an array that holds the entries. HAR has them in log.entries.

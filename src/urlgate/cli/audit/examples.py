@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from .._rules.table import RULES
-from .logs import Entry
-from .replay import Replay
-from .terminal import printable
+from ..._rules.table import RULES
+from ..entry import Entry
+from ..replay import Replay
+from ..terminal import printable
 
 EXAMPLE_LENGTH = 200
 _MASK = b"***"

@@ -6,20 +6,20 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 
-from .._rules.rule import Rule
-from .._rules.table import RULES
-from .._syntax.segments import pattern_of
-from ..policy import Policy, settings_of
-from .allowances import Allowance, warnings_for
-from .draft import Draft
-from .logs import Entry
+from ..._rules.rule import Rule
+from ..._rules.table import RULES
+from ..._syntax.segments import pattern_of
+from ...policy import Policy, settings_of
+from ..allowances import Allowance, warnings_for
+from ..draft import Draft
+from ..entry import Entry
+from ..replay import Table, changing_rules
+from ..terminal import UsageError, counted, wrapped
+from ..toml_text import key_of, lines_of, value_of, values_by_key
 from .params import Params
-from .replay import Table, changing_rules
 from .report import MOST_PARAMS
 from .search import Requests, faults_of, with_all_exceptions, with_safe_exceptions
 from .tally import Summary
-from .terminal import UsageError, counted, wrapped
-from .toml_text import key_of, lines_of, value_of, values_by_key
 
 _MAX_OPAQUE_ROUTES = 3
 _IN_MEMORY = 1 << 22

@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ..._syntax.authority import DEFAULT_PORTS
+from .._syntax.authority import DEFAULT_PORTS
 
 _URL = re.compile(rb"(https?|wss?)://(?:[^/?#]*@)?([^/?#]*+)([^#]*+)", re.IGNORECASE)
 

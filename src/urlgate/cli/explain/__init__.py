@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from .._judge.result import Result
-from .._rules.table import RULES
-from .._syntax.decodes import MAX_DECODES
-from .._text.lookalike import lookalike_labels, readable
-from .._text.percent import decode, to_text
-from ..policy import Policy, settings_of
+from ..._judge.result import Result
+from ..._rules.table import RULES
+from ..._syntax.decodes import MAX_DECODES
+from ..._text.lookalike import lookalike_labels, readable
+from ..._text.percent import decode, to_text
+from ...policy import Policy, settings_of
+from ..entry import Entry, entry_from_url
+from ..replay import Replay, host_name_of, redirect_target_of
+from ..terminal import coloured, print_json, printable
 from .advice import allow_with
-from .logs import Entry, entry_from_url
-from .replay import Replay, host_name_of, redirect_target_of
-from .terminal import coloured, print_json, printable
 
 _ENCODED_AGAIN = re.compile(rb"(?:%(?:25)+[0-9A-Fa-f]{2})+")
 _TIMES = {2: "twice", 3: "three times", 4: "four times"}

@@ -6,14 +6,14 @@ from functools import partial
 from math import inf
 from typing import Any, get_args
 
-from .._judge.result import Result
-from ..verdict import Outcome
+from ..._judge.result import Result
+from ...verdict import Outcome
+from ..entry import Entry
+from ..replay import Replay, changing_rules, redirect_target_of, refusing_rules
+from ..terminal import counted
 from .counts import ByRule, Distinct, Section, hashes_of
 from .examples import Example, text_of
-from .logs import Entry
 from .params import Params
-from .replay import Replay, changing_rules, redirect_target_of, refusing_rules
-from .terminal import counted
 
 Summary = dict[str, Any]
 

@@ -4,10 +4,10 @@ import json
 import re
 from contextlib import suppress
 
-from ..._text.percent import to_text
-from ..inputs import MAX_LINE
+from ...._text.percent import to_text
+from ...entry import SKIP, NoRequest
+from ...inputs import MAX_LINE
 from . import fields
-from .entry import SKIP, NoRequest
 from .fields import Fields
 from .records import is_request
 from .text_lines import COLOUR

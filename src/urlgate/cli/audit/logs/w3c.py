@@ -2,13 +2,13 @@
 
 import re
 
-from ..._rules.path import escape_raw_characters
-from ..._syntax.target import join_target
-from ..._text.percent import escape_stray_percents, quote_path, to_text, unescaper
+from ...._rules.path import escape_raw_characters
+from ...._syntax.target import join_target
+from ...._text.percent import escape_stray_percents, quote_path, to_text, unescaper
+from ...entry import Entry, entry_from_link, method_from, scheme_from, status_from
 from . import blind_spots
-from .entry import Entry, entry_from_link, method_from, scheme_from, status_from
+from .csv_rows import cells_of
 from .fields import Fields
-from .tables import cells_of
 
 # CloudFront escapes these once more, "%" among them, so that %20 is logged as %2520. It escapes
 # raw spaces and non-ASCII bytes too, which mean the same either way.

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .._rules.table import RULES
-from .._syntax.segments import pattern_of
-from ..verdict import Finding
-from .allowances import Allowance, allowances_for, warnings_for
-from .draft import MAX_LENGTH, Draft, Wishes
-from .logs import Entry
-from .replay import Table, host_name_of, redirect_target_of
-from .terminal import wrapped
-from .toml_text import lines_of, value_of
+from ..._rules.table import RULES
+from ..._syntax.segments import pattern_of
+from ...verdict import Finding
+from ..allowances import Allowance, allowances_for, warnings_for
+from ..draft import MAX_LENGTH, Draft, Wishes
+from ..entry import Entry
+from ..replay import Table, host_name_of, redirect_target_of
+from ..terminal import wrapped
+from ..toml_text import lines_of, value_of
 
 # A step allows one rule or declares one parameter.
 _MAX_STEPS = 60

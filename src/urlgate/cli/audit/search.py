@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from ipaddress import ip_address
 
-from .._judge.result import Result
-from .._rules.table import RULES
-from ..verdict import Finding
-from .allowances import Allowance, allowances_for, dropped_params, is_tracking
-from .draft import MAX_LENGTH, Draft, Wishes
-from .logs import Entry
+from ..._judge.result import Result
+from ..._rules.table import RULES
+from ...verdict import Finding
+from ..allowances import Allowance, allowances_for, dropped_params, is_tracking
+from ..draft import MAX_LENGTH, Draft, Wishes
+from ..entry import Entry
+from ..replay import Table, changing_rules, refusing_rules
 from .params import DOT_RULES, SEARCH_NAMES
-from .replay import Table, changing_rules, refusing_rules
 
 # Each request, with the number of times that it was logged.
 Requests = Iterable[tuple[Entry, int]]

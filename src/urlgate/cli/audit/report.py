@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ..replay import Replay
+from ..terminal import coloured, counted, printable, wrapped
 from .counts import EXACT_UP_TO
-from .replay import Replay
 from .tally import Summary
-from .terminal import coloured, counted, printable, wrapped
 
 MOST_PARAMS = 20
 _MOST_GROUPS = 40

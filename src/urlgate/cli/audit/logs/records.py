@@ -2,10 +2,10 @@
 
 import re
 
-from ..._syntax.target import join_target
-from ..._text.percent import ESCAPE, STRAY_PERCENT, quote_path
+from ...._syntax.target import join_target
+from ...._text.percent import ESCAPE, STRAY_PERCENT, quote_path
+from ...entry import SKIP, Entry, Reading, entry_from_link, method_from, scheme_from
 from . import blind_spots, fields, w3c
-from .entry import SKIP, Entry, Reading, entry_from_link, method_from, scheme_from
 from .fields import Fields
 from .lists import read_request_line
 from .text_lines import has_query

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from zlib import adler32, crc32
 
-from .._judge.result import Result
-from .._rules.table import RULES
-from .._syntax.target import split_target
+from ..._judge.result import Result
+from ..._rules.table import RULES
+from ..._syntax.target import split_target
+from ..entry import Entry
+from ..terminal import printable
 from .examples import EXAMPLE_LENGTH, Example
-from .logs import Entry
-from .terminal import printable
 
 EXACT_UP_TO = 250_000
 _MAX_EXAMPLES = 5

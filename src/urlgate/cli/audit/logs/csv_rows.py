@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
-from ..._text.percent import from_text, to_text
+from ...._text.percent import from_text, to_text
+from ...entry import entry_from_link, status_from
 from . import fields
-from .entry import entry_from_link, status_from
 from .fields import Fields, plain_name
 
 _SEPARATORS = "\t,;|"

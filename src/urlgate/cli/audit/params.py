@@ -7,24 +7,24 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from .._judge.result import Result
-from .._rules.destinations import is_on_site, places_of
-from .._rules.files import file_fault
-from .._rules.host import AllowedHosts
-from .._rules.local_urls import Site, is_local_url
-from .._rules.query import DecodedQuery, decoded_names, name_as_text
-from .._rules.rule import Rule
-from .._rules.table import RULES
-from .._syntax.decodes import Decoded
-from .._syntax.target import split_target
-from .._text.percent import decode
-from .allowances import can_be_named, is_tracking
+from ..._judge.result import Result
+from ..._rules.destinations import is_on_site, places_of
+from ..._rules.files import file_fault
+from ..._rules.host import AllowedHosts
+from ..._rules.local_urls import Site, is_local_url
+from ..._rules.query import DecodedQuery, decoded_names, name_as_text
+from ..._rules.rule import Rule
+from ..._rules.table import RULES
+from ..._syntax.decodes import Decoded
+from ..._syntax.target import split_target
+from ..._text.percent import decode
+from ..allowances import can_be_named, is_tracking
+from ..entry import Entry
+from ..replay import Replay
+from ..terminal import printable
+from ..toml_text import key_of
 from .counts import page_of
 from .examples import EXAMPLE_LENGTH, masked
-from .logs import Entry
-from .replay import Replay
-from .terminal import printable
-from .toml_text import key_of
 
 DOT_RULES = [code for code in RULES if code.endswith("traversal")]
 # People type `..` into a search box. In any other parameter, it may well be an attack.

@@ -5,14 +5,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
 
-from ..policy import Policy, settings_of
-from .inputs import read_lines, sources, title_of
+from ...policy import Policy, settings_of
+from ..inputs import read_lines, sources, title_of
+from ..replay import Replay
+from ..terminal import UsageError, complain, is_terminal, print_json
 from .logs import Entry, LogReader
-from .replay import Replay
 from .report import report_lines
 from .suggest import Spool, suggest
 from .tally import Tally
-from .terminal import UsageError, complain, is_terminal, print_json
 
 # Most lines of a log repeat a recent request, so equal ones are added up in batches of this size.
 _BATCH = 1 << 20

@@ -7,11 +7,11 @@ or starts at a character that its possessive runs cannot hold.
 import re
 from contextlib import suppress
 
-from ..._syntax.authority import DEFAULT_PORTS
-from ..._syntax.target import join_target, scheme_and_authority, split_origin
-from ..._text.percent import PCHAR, UNRESERVED, escaper, quote_path
+from ...._syntax.authority import DEFAULT_PORTS
+from ...._syntax.target import join_target, scheme_and_authority, split_origin
+from ...._text.percent import PCHAR, UNRESERVED, escaper, quote_path
+from ...entry import SKIP, Entry, Reading, entry_from_url, method_from, status_from
 from . import blind_spots
-from .entry import SKIP, Entry, Reading, entry_from_url, method_from, status_from
 
 # Consoles colour parts of the line.
 COLOUR = rb"(?:\x1b\[[0-9;]*+m)*+"

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from ..._text.percent import to_text, to_wire
-from ..inputs import Line, Lines
-from . import blind_spots, tables, w3c
+from ...._text.percent import to_text, to_wire
+from ...entry import SKIP, Entry, Reading
+from ...inputs import Line, Lines
+from . import blind_spots, csv_rows, w3c
+from .csv_rows import Table
 from .documents import Document, holds_entries, starts_document
-from .entry import SKIP, Entry, Reading
 from .fields import Fields
 from .lists import is_console_message, read_listed
 from .records import RecordReader, is_app_message, is_request
-from .tables import Table
 from .text_lines import PLAIN_COMMON_LINE, read_text
 from .wrappers import Content, Unwrapper
 
@@ -114,7 +114,7 @@ class LogReader:
         if reading := self._read_logged(text):
             self._table = None
             return reading
-        if self._take_header(line, is_wrapped) or tables.is_lone_header(text):
+        if self._take_header(line, is_wrapped) or csv_rows.is_lone_header(text):
             return SKIP
         if table or self._is_unreadable(text):
             return None
@@ -186,7 +186,7 @@ class LogReader:
 
     def _take_header(self, line: Line, is_wrapped: bool) -> bool:
         """Start a table if the line names its columns. Joined exports have several headers."""
-        table = (self._table or self._may_start_table(line)) and tables.table_under(line.text)
+        table = (self._table or self._may_start_table(line)) and csv_rows.table_under(line.text)
         if not table:
             return False
         rows = self._sample(is_wrapped)
@@ -201,7 +201,8 @@ class LogReader:
             return None
         rows = self._sample(is_wrapped)
         # After `tail -c`, a W3C log starts with a cut line, which would pass for a header.
-        if any(map(w3c.is_w3c_line, rows)) or not (table := tables.table_like([line.text, *rows])):
+        table = not any(map(w3c.is_w3c_line, rows)) and csv_rows.table_like([line.text, *rows])
+        if not table:
             return None
         self._table, self._table_is_wrapped = table, is_wrapped
         if table.has_header:
@@ -230,8 +231,8 @@ class LogReader:
                 further += 1
                 yield _text_of(following, self._table_is_wrapped)
 
-        if (cells := tables.cells_of(texts(), table.separator, strict=True)) is None:
-            cells, further = tables.cells_in(text, table.separator), 0
+        if (cells := csv_rows.cells_of(texts(), table.separator, strict=True)) is None:
+            cells, further = csv_rows.cells_in(text, table.separator), 0
         for _ in range(further):
             next(self._lines)
         record = table.record_of(cells)
