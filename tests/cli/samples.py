@@ -2,7 +2,8 @@
 
 import json
 
-from urlgate.cli.audit.logs import Entry, LogReader
+from urlgate.cli.audit.logs.reader import LogReader
+from urlgate.cli.entry import Entry
 from urlgate.cli.inputs import Lines
 
 CLF = '192.0.2.1 - jo [17/May/2015:10:05:03 +0000] "%s" 200 5'

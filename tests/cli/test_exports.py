@@ -6,7 +6,9 @@ import pytest
 
 from tests.cli.samples import CLF, har, har_entry, read, requests_in
 from urlgate.cli import inputs
-from urlgate.cli.audit.logs import Entry, LogReader, documents
+from urlgate.cli.audit.logs import documents
+from urlgate.cli.audit.logs.reader import LogReader
+from urlgate.cli.entry import Entry
 
 ROWS = [Entry(b"/a,b?c=d;e", 200, b"a.test", "https"), Entry(b"/f", 404)]
 CRAWL = 'Address,Status Code,Status,Title 1\n"https://a.test/a,b?c=d;e",200,OK,A\n/f,404,Gone,F\n'

@@ -13,7 +13,8 @@ from tests.support.nginx import nginx
 from tests.support.processes import free_port, python, serving
 from tests.support.wire import send
 from urlgate import check
-from urlgate.cli.audit.logs import Entry, LogReader
+from urlgate.cli.audit.logs.reader import LogReader
+from urlgate.cli.entry import Entry
 from urlgate.cli.inputs import Lines
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from ...policy import Policy, settings_of
+from ..entry import Entry
 from ..inputs import read_lines, sources, title_of
 from ..replay import Replay
 from ..terminal import UsageError, complain, is_terminal, print_json
-from .logs import Entry, LogReader
+from .logs.reader import LogReader
 from .report import report_lines
 from .suggest import Spool, suggest
 from .tally import Tally

@@ -6,8 +6,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from ...._text.percent import from_text, to_text
-from ...entry import entry_from_link, status_from
-from . import fields
+from . import entry_from_link, fields, status_from
 from .fields import Fields, plain_name
 
 _SEPARATORS = "\t,;|"

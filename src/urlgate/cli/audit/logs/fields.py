@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from ...._text.percent import from_text, to_wire
-from ...entry import status_from
+from . import status_from
 
 Record = dict[str, Any]
 

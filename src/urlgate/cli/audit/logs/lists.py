@@ -3,7 +3,8 @@
 import re
 from http import HTTPMethod
 
-from ...entry import Entry, entry_from_link, status_from
+from ...entry import Entry
+from . import entry_from_link, status_from
 from .text_lines import METHOD, VERSION
 
 _REQUEST = re.compile(rb"(%s) (\S.*+)" % METHOD)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ...._text.percent import to_text, to_wire
-from ...entry import SKIP, Entry, Reading
+from ...entry import Entry
 from ...inputs import Line, Lines
-from . import blind_spots, csv_rows, w3c
+from . import SKIP, Reading, blind_spots, csv_rows, w3c
 from .csv_rows import Table
 from .documents import Document, holds_entries, starts_document
 from .fields import Fields

@@ -4,8 +4,8 @@ import re
 
 from ...._syntax.target import join_target
 from ...._text.percent import ESCAPE, STRAY_PERCENT, quote_path
-from ...entry import SKIP, Entry, Reading, entry_from_link, method_from, scheme_from
-from . import blind_spots, fields, w3c
+from ...entry import Entry, method_from
+from . import SKIP, Reading, blind_spots, entry_from_link, fields, scheme_from, w3c
 from .fields import Fields
 from .lists import read_request_line
 from .text_lines import has_query

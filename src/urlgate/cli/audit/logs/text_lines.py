@@ -10,8 +10,8 @@ from contextlib import suppress
 from ...._syntax.authority import DEFAULT_PORTS
 from ...._syntax.target import join_target, scheme_and_authority, split_origin
 from ...._text.percent import PCHAR, UNRESERVED, escaper, quote_path
-from ...entry import SKIP, Entry, Reading, entry_from_url, method_from, status_from
-from . import blind_spots
+from ...entry import Entry, entry_from_url, method_from
+from . import SKIP, Reading, blind_spots, status_from
 
 # Consoles colour parts of the line.
 COLOUR = rb"(?:\x1b\[[0-9;]*+m)*+"

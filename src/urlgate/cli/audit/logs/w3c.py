@@ -5,13 +5,13 @@ import re
 from ...._rules.path import escape_raw_characters
 from ...._syntax.target import join_target
 from ...._text.percent import escape_stray_percents, quote_path, to_text, unescaper
-from ...entry import Entry, entry_from_link, method_from, scheme_from, status_from
-from . import blind_spots
+from ...entry import Entry, method_from
+from . import blind_spots, entry_from_link, scheme_from, status_from
 from .csv_rows import cells_of
 from .fields import Fields
 
-# CloudFront escapes these once more, "%" among them, so that %20 is logged as %2520. It escapes
-# raw spaces and non-ASCII bytes too, which mean the same either way.
+# CloudFront escapes these characters once more, so that %20 is logged as %2520. It also escapes
+# raw spaces and non-ASCII bytes, which mean the same either way.
 _undo_cloudfront = unescaper(b"%<>\"{}|\\^~[]`'")
 _ONLY_IN_CLOUDFRONT = ("xedge", "xhostheader", "timetofirstbyte", "cipversion", "distributionid")
 
@@ -41,14 +41,14 @@ _ANY_W3C_LINE = re.compile(
 
 
 def is_w3c_line(line: bytes) -> bool:
-    """Whether it looks like one. To guess its columns would lose the query and the host."""
+    """Whether the line looks like W3C. To guess its columns would lose the query and the host."""
     return bool(_ANY_W3C_LINE.match(line.replace(b'"', b""))) and not entry_from_link(line)
 
 
 def read_line(line: bytes, names: list[str]) -> Entry | None:
     """`names` are those of the last #Fields line."""
     separator = "\t" if b"\t" in line else " "
-    # A string may be in quotes. But a quote may also be the client's, and then it is not closed.
+    # A value may be in quotes. A quote that is not closed is part of the client's text.
     values = cells_of([line], separator, strict=True) if b'"' in line else None
     if values is None or len(values) != len(names):
         values = [*map(to_text, line.split(b"\t" if separator == "\t" else None))]
@@ -66,32 +66,48 @@ def read_cloudfront(line: bytes) -> Entry | None:
 
 
 def entry_of(record: Fields) -> Entry | None:
-    stem, query = record.text("csuristem"), record.text("csuriquery") or b""
+    stem = record.text("csuristem")
     path = stem or record.text("csuri")
-    if not path or (stem and stem[:1] != b"/" and stem != b"*"):
+    if not path or (stem and not stem.startswith(b"/") and stem != b"*"):
         return None
-    status, host = status_from(record.get("scstatus")), record.text("cshost")
-    is_real_time = "timestamp" in record and not record.has("date", "sport", "csversion")
-    hidden: tuple[str, ...] = () if "csuriquery" in record or not stem else (blind_spots.NO_QUERY,)
-    # In CloudFront's real-time logs the stem has the query too.
-    target = path if b"?" in path else join_target(path, query)
-    if any(name.startswith(_ONLY_IN_CLOUDFRONT) for name in record) or (
-        is_real_time and (b"?" in path or "csprotocol" in record)
-    ):
-        target, host = _undo_cloudfront(target), _cloudfront_host(record)
-        hidden = () if is_real_time or b"?" in path else hidden
-    elif stem and not (query and stem.endswith(b"?" + query)):
-        # IIS decodes the path. If it answered 404.11, an escape in the log was sent doubled.
-        # Otherwise an escape shows that this writer does not decode.
-        is_doubled = status == 404 and str(record.get("scsubstatus")) == "11"
-        path = (
-            quote_path(stem) if is_doubled else escape_raw_characters(escape_stray_percents(stem))
-        )
-        target, hidden = join_target(path, query), (blind_spots.IIS, *hidden)
+    entry = _from_cloudfront(path, record) or _from_iis(path, record)
     is_secure = str(record.get("sport")) == "443"
-    scheme = "https" if is_secure else scheme_from(record.text("csprotocol"))
-    method = method_from(record.text("csmethod"))
-    return Entry(target, status, host, scheme, method=method, blind_spots=hidden)
+    return entry._replace(
+        status=status_from(record.get("scstatus")),
+        scheme="https" if is_secure else scheme_from(record.text("csprotocol")),
+        method=method_from(record.text("csmethod")),
+    )
+
+
+def _as_logged(path: bytes, record: Fields) -> Entry:
+    target = path if b"?" in path else join_target(path, record.text("csuriquery") or b"")
+    lacks_query = record.text("csuristem") and "csuriquery" not in record
+    hidden = (blind_spots.NO_QUERY,) if lacks_query else ()
+    return Entry(target, host=record.text("cshost"), blind_spots=hidden)
+
+
+def _from_cloudfront(path: bytes, record: Fields) -> Entry | None:
+    """None if another program wrote the record. In a real-time log, the stem has the query too."""
+    is_real_time = "timestamp" in record and not record.has("date", "sport", "csversion")
+    has_own_field = any(name.startswith(_ONLY_IN_CLOUDFRONT) for name in record)
+    if not (has_own_field or (is_real_time and (b"?" in path or "csprotocol" in record))):
+        return None
+    logged = _as_logged(path, record)
+    hidden = () if is_real_time or b"?" in path else logged.blind_spots
+    return Entry(_undo_cloudfront(logged.target), host=_cloudfront_host(record), blind_spots=hidden)
+
+
+def _from_iis(path: bytes, record: Fields) -> Entry:
+    """IIS decodes the stem. A cs-uri, or a stem that ends in its query, is as it was sent."""
+    logged, query = _as_logged(path, record), record.text("csuriquery") or b""
+    if not record.text("csuristem") or (query and path.endswith(b"?" + query)):
+        return logged
+    # After a 404.11, an escape in the log was sent doubled. Any other escape was never decoded.
+    status = status_from(record.get("scstatus"))
+    is_doubled = status == 404 and str(record.get("scsubstatus")) == "11"
+    path = quote_path(path) if is_doubled else escape_raw_characters(escape_stray_percents(path))
+    hidden = blind_spots.IIS, *logged.blind_spots
+    return logged._replace(target=join_target(path, query), blind_spots=hidden)
 
 
 def _cloudfront_host(record: Fields) -> bytes | None:

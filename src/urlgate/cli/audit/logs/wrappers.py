@@ -5,9 +5,8 @@ import re
 from contextlib import suppress
 
 from ...._text.percent import to_text
-from ...entry import SKIP, NoRequest
 from ...inputs import MAX_LINE
-from . import fields
+from . import SKIP, NoRequest, fields
 from .fields import Fields
 from .records import is_request
 from .text_lines import COLOUR
