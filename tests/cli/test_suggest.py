@@ -227,8 +227,8 @@ requests = st.builds(Entry, targets, st.just(200), hosts, st.just("http"), metho
 
 
 def suggestion_for(entries, policy):
-    tally, batch = Tally(replay_of(policy)), Counter(entries)
-    faulty = [(entry, batch[entry]) for entry, _ in tally.add(batch)]
+    tally = Tally(replay_of(policy))
+    faulty = tally.add(Counter(entries))
     return suggest(settings_of(policy), faulty, tally.summary(), tally.params)
 
 

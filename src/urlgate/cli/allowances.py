@@ -22,6 +22,7 @@ _MAX_DECLARED = 5
 # Anything longer that comes without "=" may be a token.
 _FLAG = re.compile(rb"[A-Za-z_-]{1,20}").fullmatch
 
+PARAM_LISTS = ("keep_params", "drop_params")
 is_tracking = Patterns(TRACKING_PARAMS).matches
 
 # What can reach the app once a rule is relaxed, or a parameter has this kind.
@@ -97,13 +98,7 @@ def allowances_for(
         if any(map(host.is_of_use_under, policy.rules_of(entry))):
             yield [host]
     if code == "dropped-param":
-        dropped = dropped_params(entry, policy)
-        yield [
-            Allowance(key, name)
-            for name, pair in dropped.items()
-            if can_be_named(name) and (b"=" in pair or _FLAG(pair))
-            for key in ("keep_params", "drop_params")
-        ]
+        yield [Allowance(key, name) for name in _may_be_kept(entry, policy) for key in PARAM_LISTS]
     declared = {each.name for each in given if each.key == "params"} & _pairs_by_name(entry).keys()
     param = nfc_if_safe(fault.param or "")
     if can_be_named(param) and len(declared) < _MAX_DECLARED:
@@ -111,6 +106,11 @@ def allowances_for(
     # To relax host-not-allowed would be to allow every host.
     if code != "host-not-allowed":
         yield [Allowance("rules", code, relaxed)]
+
+
+def _may_be_kept(entry: Entry, policy: Replay) -> list[str]:
+    dropped = dropped_params(entry, policy).items()
+    return [name for name, pair in dropped if can_be_named(name) and (b"=" in pair or _FLAG(pair))]
 
 
 def _kinds_for(code: str, param: str, entry: Entry, policy: Replay) -> list[str]:

@@ -10,7 +10,7 @@ from .._text.percent import ESCAPED_SLASH, PCHAR, decode, escaper
 from .allowances import Allowance
 from .entry import Entry
 from .replay import Replay, Table
-from .route_cover import RouteCover, covers, overlaps, widest_cover
+from .route_cover import RouteCover, covers, overlaps
 
 # Longer than any target that a server takes.
 MAX_LENGTH = 1 << 20
@@ -74,24 +74,21 @@ class Wishes:
             self._covers[written, allowance].add(routes[written], count)
 
     def granted(self) -> Draft:
-        draft = self._draft
-        wishes = {
-            wish: {route: n for route, n in cover.compacted().items() if self._may_grant_on(route)}
-            for wish, cover in self._covers.items()
-        }
+        tables, added = dict(self._draft.settings["routes"]), dict(self._draft.added)
+        wishes = {wish: cover.compacted() for wish, cover in self._covers.items()}
         bases = {route: base for (base, _), routes in wishes.items() for route in routes}
-        tables, added = dict(draft.settings["routes"]), dict(draft.added)
-        for route, base in bases.items():
-            written = draft.routes.get(route) or _written(route)
-            table, counts = self._table_for(written, base)
-            for (wished_on, allowance), routes in wishes.items():
+        for route in filter(self._may_grant_on, bases):
+            written = self._draft.routes.get(route) or _written(route)
+            table, counts = self._table_for(written, bases[route])
+            for (base, allowance), routes in wishes.items():
                 # A declaration holds on narrower routes too, so it need not be repeated.
                 is_needed = route in routes or allowance.key not in _NEVER_COPIED
-                if wished_on == base and is_needed and widest_cover(route, routes) is not None:
-                    table = allowance.applied_to(table, draft.settings)
-                    counts[allowance] = counts.get(allowance, 0) + routes.get(route, 0)
+                covering = filter(self._may_grant_on, routes)
+                if base == bases[route] and is_needed and any(covers(r, route) for r in covering):
+                    table = allowance.applied_to(table, self._draft.settings)
+                    counts[allowance] = counts.get(allowance, 0) + routes[route]
             tables[written], added[written] = table, counts
-        return Draft(draft.settings | {"routes": tables}, added)
+        return Draft(self._draft.settings | {"routes": tables}, added)
 
     def _table_for(self, written: str, base: str | None) -> tuple[Table, dict[Allowance, int]]:
         """A route's table and counts so far. Routes do not inherit, so a new one copies `base`."""

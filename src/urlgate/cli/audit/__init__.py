@@ -1,9 +1,12 @@
 """`urlgate audit`: replays access logs through a policy."""
 
+import pickle
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 from ...policy import Policy, settings_of
 from ..entry import Entry
@@ -12,34 +15,40 @@ from ..replay import Replay
 from ..terminal import UsageError, complain, is_terminal, print_json
 from .logs.reader import LogReader
 from .report import report_lines
-from .suggest import Spool, suggest
-from .tally import Tally
+from .suggest import suggest
+from .tally import Summary, Tally
 
 # Most lines of a log repeat a recent request, so equal ones are added up in batches of this size.
 _BATCH = 1 << 20
 _BYTES_PER_ENTRY = 300
+_IN_MEMORY = 1 << 22
+
+
+@dataclass
+class _Spool:
+    """Keeps requests for further passes, since a pipe can be read only once."""
+
+    file: IO[bytes]
+    length: int = 0
+
+    def add(self, entry: Entry, count: int) -> None:
+        try:
+            pickle.dump((entry._replace(blind_spots=()), count), self.file)
+        except OSError as error:
+            cause = f"cannot write a temporary file: {error.strerror}"
+            raise UsageError(f"{cause}; set TMPDIR to another folder") from None
+        self.length += 1
+
+    def __iter__(self) -> Iterator[tuple[Entry, int]]:
+        self.file.seek(0)
+        return (pickle.load(self.file) for _ in range(self.length))
 
 
 def run(options: Namespace, policy: Policy) -> int:
     if not options.files and is_terminal(sys.stdin):
         raise UsageError("name a log to audit, or pipe one in")
     replay = Replay(settings_of(policy))
-    tally = Tally(replay, all_groups=options.all)
-    with closing(Spool()) as spool:
-        for batch in _batches(options.files, tally):
-            for entry, result in tally.add(batch):
-                if (
-                    options.suggest
-                    and entry.worked
-                    and not replay.may_be_own_redirect(entry, result)
-                ):
-                    spool.add(entry, batch[entry])
-        summary = tally.summary(
-            redact=options.redact or not options.json, labelled=not options.json
-        )
-        if options.suggest:
-            summary["suggested_policy"] = suggest(replay.settings, spool, summary, tally.params)
-
+    summary = _summary_of(options, replay)
     if options.json:
         print_json(summary)
     elif options.suggest:
@@ -52,24 +61,47 @@ def run(options: Namespace, policy: Policy) -> int:
     return int(bool((options.fail_on_reject and refused) or (options.fail_on_change and changed)))
 
 
-def _batches(files: list[str], tally: Tally) -> Iterator[dict[Entry, int]]:
+def _summary_of(options: Namespace, replay: Replay) -> Summary:
+    tally = Tally(replay, all_groups=options.all)
+    with SpooledTemporaryFile(_IN_MEMORY) as file:
+        spool = _Spool(file)
+        for batch in _batches(_requests_in(options.files, tally)):
+            for entry, count in tally.add(batch):
+                if options.suggest:
+                    spool.add(entry, count)
+        is_text = not options.json
+        summary = tally.summary(redact=options.redact or is_text, labelled=is_text)
+        if options.suggest:
+            summary["suggested_policy"] = suggest(replay.settings, spool, summary, tally.params)
+    return summary
+
+
+def _batches(requests: Iterator[tuple[Entry, int]]) -> Iterator[dict[Entry, int]]:
     """Requests in the order in which each first came, and how often each did."""
-    names, empty = sources(files), []
     batch: dict[Entry, int] = {}
     size = 0
+    for entry, count in requests:
+        if entry in batch:
+            batch[entry] += count
+            continue
+        batch[entry] = count
+        size += _BYTES_PER_ENTRY + len(entry.target) + len(entry.host or b"")
+        if size > _BATCH:
+            yield batch
+            batch, size = {}, 0
+    yield batch
+
+
+def _requests_in(files: list[str], tally: Tally) -> Iterator[tuple[Entry, int]]:
+    """The tally gets the lines that could not be read, and each log's blind spots."""
+    names, empty = sources(files), []
     for name in names:
         reader, title = LogReader(read_lines(name, show_progress=True)), title_of(name)
         for entry, count in reader:
             if entry is None:
                 tally.add_unparsed(title, reader.first_unread, count)
-            elif entry in batch:
-                batch[entry] += count
             else:
-                batch[entry] = count
-                size += _BYTES_PER_ENTRY + len(entry.target) + len(entry.host or b"")
-                if size > _BATCH:
-                    yield batch
-                    batch, size = {}, 0
+                yield entry, count
         tally.blind_spots |= dict.fromkeys(reader.blind_spots)
         if reader.first_unread and not reader.has_entries:
             cause = " ".join(reader.blind_spots) or (
@@ -83,4 +115,3 @@ def _batches(files: list[str], tally: Tally) -> Iterator[dict[Entry, int]]:
     # Log rotation leaves empty files, which must not stop the audit of the rest.
     for title in empty:
         complain(f"no request in {title}")
-    yield batch

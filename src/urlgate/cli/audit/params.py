@@ -109,10 +109,13 @@ class Params:
                     attacks[_Attack(name, attacked_kind)] = pair
         for attack, pair in attacks.items():
             if attack in self._suspicious or len(self._suspicious) < _MAX_NAMES:
-                before, example, shown = self._suspicious.get(attack, (0, entry, pair))
-                if _may_be_own_site(example, shown) > _may_be_own_site(entry, pair):
-                    example, shown = entry, pair
-                self._suspicious[attack] = before + count, example, shown
+                self._suspect(attack, entry, pair, count)
+
+    def _suspect(self, attack: _Attack, entry: Entry, pair: bytes, count: int) -> None:
+        before, example, example_pair = self._suspicious.get(attack, (0, entry, pair))
+        if _may_be_own_site(example, example_pair) and not _may_be_own_site(entry, pair):
+            example, example_pair = entry, pair
+        self._suspicious[attack] = before + count, example, example_pair
 
     def _climbs(self, entry: Entry, result: Result) -> Iterator[tuple[_Attack, bytes]]:
         """Each `..` outside a search and a declared value, with its pair if it is in the query."""

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from ..._judge.result import Result
 from ..._rules.table import RULES
 from ...verdict import Finding
-from ..allowances import Allowance, allowances_for, dropped_params, is_tracking
+from ..allowances import PARAM_LISTS, Allowance, allowances_for, dropped_params, is_tracking
 from ..draft import MAX_LENGTH, Draft, Wishes
 from ..entry import Entry
 from ..replay import Table, changing_rules, refusing_rules
@@ -120,8 +120,8 @@ class _Search:
         if allowance.key == "rules":
             return True
         # `opaque` would let NUL through too, which is never suggested.
-        is_kept = allowance.key in ("keep_params", "drop_params")
-        if allowance.value == "opaque" or (is_kept and is_tracking(allowance.name)):
+        keeps_tracking = allowance.key in PARAM_LISTS and is_tracking(allowance.name)
+        if allowance.value == "opaque" or keeps_tracking:
             return False
         names = self._names.setdefault(allowance.key, set())
         if len(names) < _MAX_NAMES:

@@ -1,20 +1,16 @@
 """`audit --suggest`: the policy again, with the narrowest exceptions that working traffic needs."""
 
-import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from tempfile import SpooledTemporaryFile
 
-from ..._rules.rule import Rule
 from ..._rules.table import RULES
 from ..._syntax.segments import pattern_of
 from ...policy import Policy, settings_of
 from ..allowances import Allowance, warnings_for
 from ..draft import Draft
-from ..entry import Entry
 from ..replay import Table, changing_rules
-from ..terminal import UsageError, counted, wrapped
+from ..terminal import counted, wrapped
 from ..toml_text import key_of, lines_of, value_of, values_by_key
 from .params import Params
 from .report import MOST_PARAMS
@@ -22,8 +18,7 @@ from .search import Requests, faults_of, with_all_exceptions, with_safe_exceptio
 from .tally import Summary
 
 _MAX_OPAQUE_ROUTES = 3
-_IN_MEMORY = 1 << 22
-
+_REPEATED = "Repeated from a wider route, because routes do not inherit from each other."
 _OFFER = (
     "An exception that lets '..' in outside a search, names a public host or covers the whole site "
     "is a comment, because an attacker may have written its requests. If you know that they are "
@@ -33,28 +28,6 @@ _FURTHER_CHECKS = (
     'These checks seem to fit the parameters in the log. To switch one on, remove the "# " at the '
     "start of its line. Keep it at the top level, so that no path skips it."
 )
-
-
-class Spool:
-    """Keeps requests for further passes, since a pipe can be read only once."""
-
-    def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        self._length = 0
-        self.close = self._file.close
-
-    def add(self, entry: Entry, count: int) -> None:
-        try:
-            pickle.dump((entry._replace(blind_spots=()), count), self._file)
-        except OSError as error:
-            raise UsageError(
-                f"cannot write a temporary file: {error.strerror}; set TMPDIR to another folder"
-            ) from None
-        self._length += 1
-
-    def __iter__(self) -> Iterator[tuple[Entry, int]]:
-        self._file.seek(0)
-        return (pickle.load(self._file) for _ in range(self._length))
 
 
 def suggest(settings: Table, requests: Requests, summary: Summary, params: Params) -> str:
@@ -177,20 +150,25 @@ def _guard_advice(audited: Draft, requests: Requests) -> Iterator[str]:
         )
 
 
-def _opaque_advice(draft: Draft, requests: Requests) -> Iterator[str]:
-    """For routes whose paths alone need several exceptions, or one that keeps a name as it is."""
-    in_paths: defaultdict[str, set[Rule]] = defaultdict(set)
+def _relaxed_for_paths(draft: Draft, requests: Requests) -> dict[str, set[str]]:
+    """The rules that each route relaxes and that fire on a path alone, without its query."""
+    codes: defaultdict[str, set[str]] = defaultdict(set)
     for entry, _ in requests:
         result = draft.judge(entry._replace(target=entry.target.partition(b"?")[0]))
         for route in (rules.route or "" for rules in result.routes):
-            relaxed = (each.name for each in draft.added.get(route, ()) if each.key == "rules")
-            in_paths[route] |= {RULES[code] for code in relaxed if code in result.fired}
-    routes = [
-        route
-        for route, rules in in_paths.items()
-        if all(rule.action_in("opaque") in ("allow", "report") for rule in rules)
-        and (len(rules) > 1 or any(rule.changes_text for rule in rules))
-    ]
+            relaxed = {each.name for each in draft.added.get(route, ()) if each.key == "rules"}
+            codes[route] |= relaxed & result.fired.keys()
+    return codes
+
+
+def _holds_data(codes: set[str]) -> bool:
+    """Whether `opaque` would replace several exceptions, or one that keeps a name as it is."""
+    is_enough = all(RULES[code].action_in("opaque") in ("allow", "report") for code in codes)
+    return is_enough and (len(codes) > 1 or any(RULES[code].changes_text for code in codes))
+
+
+def _opaque_advice(draft: Draft, requests: Requests) -> Iterator[str]:
+    routes = [r for r, codes in _relaxed_for_paths(draft, requests).items() if _holds_data(codes)]
     widest = [route for route in routes if not any(route.startswith(f"{r}/") for r in routes)]
     if named := " or ".join(map(value_of, sorted(widest, key=len)[:_MAX_OPAQUE_ROUTES])):
         yield (
@@ -224,12 +202,11 @@ def _further_checks(draft: Draft, summary: Summary, params: Params) -> Iterator[
 
 
 def _notes(added: Mapping[Allowance, int]) -> dict[str, str]:
+    """A comment for each key that has exceptions."""
     served: Counter[str] = Counter()
     for allowance, count in added.items():
         served[allowance.key + (f".{key_of(allowance.name)}" if allowance.value else "")] += count
     return {
-        key: f"The app served {counted(count, 'such request')}."
-        if count
-        else "Repeated from a wider route, because routes do not inherit from each other."
+        key: f"The app served {counted(count, 'such request')}." if count else _REPEATED
         for key, count in served.items()
     }

@@ -53,38 +53,35 @@ class Tally:
         self._unparsed += count
         self._first_unparsed = self._first_unparsed or {"file": file, "line": line}
 
-    def add(self, batch: Mapping[Entry, int]) -> list[tuple[Entry, Result]]:
-        """Judge each request once, and count it as often as given. Returns those with findings."""
-        judge, outcomes, fired = self._policy.judge, self._outcomes, []
-        refused, own_keys, others, keys = [], [], [], []
+    def add(self, batch: Mapping[Entry, int]) -> list[tuple[Entry, int]]:
+        """Judge each request once. Returns those that the app served and that have findings."""
+        policy, faulty = self._policy, []
+        refused, accepted, keys = [], [], []
         for entry, count in batch.items():
-            target, status, host, scheme, _, _, _ = entry
-            result = judge(entry)
-            outcomes[result.outcome] += count
-            if host is None:
-                self._without_host += count
-            if status is None:
-                self._without_status += count
-            is_bare = not host and scheme == "http"
-            sent = target if is_bare else b"%s %s %s" % (scheme.encode(), host or b"", target)
+            result, sent = policy.judge(entry), _as_sent(entry)
+            self._count(entry, result, count)
             if result.outcome == "reject":
                 refused.append(sent)
-            elif is_bare and result.outcome == "pass" and result.path == sent and sent.isascii():
-                # Most lines of most logs: a path that is its own cache key.
-                own_keys.append(sent)
             else:
-                others.append(sent)
-                keys.append(self._policy.followed(entry, result).url().encode())
-            if result.fired:
-                fired.append((entry, result))
-                self._add_findings(entry, result, count)
-            if (_QUESTION_MARK in target or result.fired) and entry.worked:
-                self.params.add(entry, result, count)
-        refused_hashes, own_hashes = hashes_of(refused), hashes_of(own_keys)
-        self._targets.update(refused_hashes + own_hashes + hashes_of(others))
-        self._refused.update(refused_hashes)
-        self._keys.update(own_hashes + hashes_of(keys))
-        return fired
+                accepted.append(sent)
+                # Most lines of most logs have a path that is its own cache key.
+                is_key = result.outcome == "pass" and result.path == sent and sent.isascii()
+                keys.append(sent if is_key else policy.followed(entry, result).url().encode())
+            if result.fired and entry.worked and not policy.may_be_own_redirect(entry, result):
+                faulty.append((entry, count))
+        self._targets.update(hashes_of(refused + accepted))
+        self._refused.update(hashes_of(refused))
+        self._keys.update(hashes_of(keys))
+        return faulty
+
+    def _count(self, entry: Entry, result: Result, count: int) -> None:
+        self._outcomes[result.outcome] += count
+        self._without_host += count * (entry.host is None)
+        self._without_status += count * (entry.status is None)
+        if result.fired:
+            self._add_findings(entry, result, count)
+        if (_QUESTION_MARK in entry.target or result.fired) and entry.worked:
+            self.params.add(entry, result, count)
 
     def _add_findings(self, entry: Entry, result: Result, count: int) -> None:
         for code in result.fired:
@@ -138,3 +135,9 @@ class Tally:
             "distinct_estimated": self._targets.is_estimate,
             "undeclared": self.params.undeclared(),
         }
+
+
+def _as_sent(entry: Entry) -> bytes:
+    is_bare = not entry.host and entry.scheme == "http"
+    origin = b"" if is_bare else b"%s %s " % (entry.scheme.encode(), entry.host or b"")
+    return origin + entry.target

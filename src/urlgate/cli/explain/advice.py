@@ -1,7 +1,6 @@
 """What `explain` advises. Each piece of advice is tried on the request before it is given."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from ..._rules.table import RULES
 from ..._syntax.segments import pattern_of
@@ -11,7 +10,7 @@ from ..draft import MAX_LENGTH, Draft, Wishes
 from ..entry import Entry
 from ..replay import Table, host_name_of, redirect_target_of
 from ..terminal import wrapped
-from ..toml_text import lines_of, value_of
+from ..toml_text import key_of, lines_of
 
 # A step allows one rule or declares one parameter.
 _MAX_STEPS = 60
@@ -32,15 +31,16 @@ def allow_with(finding: Finding, entry: Entry, settings: Table) -> str | None:
     """
     draft = Draft(settings)
     must_pass = finding.action == "reject" or not draft.refuses(entry)
+
+    def is_fault(found: Finding) -> bool:
+        is_asked_about = found.rule == finding.rule and finding.action != "reject"
+        return is_asked_about or (must_pass and found.action == "reject")
+
     for _ in range(_MAX_STEPS):
-        faults = [
-            each
-            for each in draft.judge(entry).verdict().findings
-            if (must_pass and each.action == "reject")
-            or (each.rule == finding.rule and finding.action != "reject")
-        ]
-        if not faults:
-            return "\n".join([*_warnings(draft, settings), *_changes(draft.settings, settings)])
+        findings = draft.judge(entry).verdict().findings
+        if not (faults := [each for each in findings if is_fault(each)]):
+            changes = _difference(draft.settings, settings)
+            return "\n".join([*_warnings(draft, changes), *_with_headers(changes)])
         tries = (t for f in faults for t in _tries(f, entry, draft) if _helps(t, f, entry))
         if not (better := next(tries, None)):
             break
@@ -108,8 +108,8 @@ def _with_the_other_host(other: str, entry: Entry, draft: Draft) -> Iterator[Dra
             yield _with(hosts, entry, draft, insist=True)
 
 
-def _warnings(draft: Draft, before: Table) -> Iterator[str]:
-    top = _difference(draft.settings, before)
+def _warnings(draft: Draft, top: Table) -> Iterator[str]:
+    """`top` has only what the advice changes in the policy."""
     top_rules, tables = top.get("rules", {}), [top, *top.get("routes", {}).values()]
     allowed = [Allowance("rules", code) for code, action in top_rules.items() if action == "allow"]
     paths = [Allowance("params", "", table["path"]) for table in tables if "path" in table]
@@ -134,21 +134,11 @@ def _difference(table: Table, before: Table) -> Table:
     }
 
 
-def _changes(settings: Table, before: Table) -> Iterator[str]:
-    top = _difference(settings, before)
-    routes: dict[str, Any] = top.pop("routes", {})
-    yield from _with_headers("", top)
-    for route, table in routes.items():
-        yield from _with_headers(f"routes.{value_of(route)}", table)
-
-
-def _with_headers(name: str, table: Table) -> Iterator[str]:
+def _with_headers(table: Table, name: str = "") -> Iterator[str]:
     """Inner tables get their own header, which can follow a route that the file already has."""
-    inner = {key: value for key, value in table.items() if isinstance(value, dict)}
-    plain = {key: value for key, value in table.items() if key not in inner}
+    plain = {key: value for key, value in table.items() if not isinstance(value, dict)}
     if plain and name:
         yield f"[{name}]"
     yield from lines_of(plain)
-    for key, value in inner.items():
-        yield f"[{name}.{key}]" if name else f"[{key}]"
-        yield from lines_of(value)
+    for key in (key for key in table if key not in plain):
+        yield from _with_headers(table[key], f"{name}.{key_of(key)}".removeprefix("."))

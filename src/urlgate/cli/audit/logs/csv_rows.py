@@ -1,7 +1,7 @@
 """CSV and its relatives, as crawlers, spreadsheets and log services export them."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -60,26 +60,29 @@ def is_lone_header(line: bytes) -> bool:
 
 
 def table_like(lines: Sequence[bytes]) -> Table | None:
-    """Guess a table's columns from the content of its first lines.
+    """Guess a table's columns from the content of its first lines."""
+    return next(filter(None, (_table_with(separator, lines) for separator in _SEPARATORS)), None)
 
-    A list's URLs may have commas too, so without a header it takes a column of statuses.
-    """
-    for separator in _SEPARATORS:
-        rows = [cells_in(line, separator) for line in lines]
-        has_header = not any(map(_is_link, rows[0]))
-        body = rows[has_header:]
-        if not body or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in body):
-            continue
-        columns = list(zip(*body, strict=True))
-        links = [n for n, column in enumerate(columns) if all(map(_is_link, column))]
-        statuses = [n for n, column in enumerate(columns) if all(map(_is_status, column))]
-        if links and (has_header or (statuses and _are_rows(body, separator))):
-            names = _distinct(rows[0] if has_header else [""] * len(columns))
-            names[links[0]] = "url"
-            if statuses and not {*map(plain_name, names)} & {*fields.STATUS}:
-                names[statuses[0]] = "status"
-            return Table(separator, names, has_header)
-    return None
+
+def _table_with(separator: str, lines: Sequence[bytes]) -> Table | None:
+    rows = [cells_in(line, separator) for line in lines]
+    has_header = not any(map(_is_link, rows[0]))
+    body = rows[1:] if has_header else rows
+    if not body or len(rows[0]) < 2 or len({*map(len, rows)}) > 1:
+        return None
+    link, status = _column_of(_is_link, body), _column_of(_is_status, body)
+    # A list's URLs may have commas too, so a table without a header needs a column of statuses.
+    if link is None or not (has_header or (status is not None and _are_rows(body, separator))):
+        return None
+    names = _distinct(rows[0] if has_header else [""] * len(rows[0]))
+    names[link] = "url"
+    if status is not None and {*map(plain_name, names)}.isdisjoint(fields.STATUS):
+        names[status] = "status"
+    return Table(separator, names, has_header)
+
+
+def _column_of(fits: Callable[[str], bool], rows: list[list[str]]) -> int | None:
+    return next((n for n in range(len(rows[0])) if all(fits(row[n]) for row in rows)), None)
 
 
 def _are_rows(rows: list[list[str]], separator: str) -> bool:

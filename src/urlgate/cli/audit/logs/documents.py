@@ -51,11 +51,7 @@ class Document:
         text, self._open_string = self._open_string + line.text, b""
         for match in _UP_TO_BRACKET.finditer(text):
             plain, stop = match.groups()
-            if self._entry is not None:
-                self._keep(plain)
-            elif self._level and self._depth == self._level:
-                yield from (Line(line.number, found) for found in _STRINGS.findall(plain))
-            self._tail = (self._tail + plain.rstrip())[-_TAIL:]
+            yield from self._take_plain(plain, line.number)
             if not stop or text.startswith(b"//", match.start(2)):
                 break
             if stop == b'"' and line.unfinished:
@@ -70,6 +66,13 @@ class Document:
                 return
             self._tail = stop
         self.is_over = not (self._depth or line.unfinished)
+
+    def _take_plain(self, text: bytes, number: int) -> Iterator[Line]:
+        """`text` has no bracket. Directly in the list, each of its strings is an entry."""
+        self._keep(text)
+        if self._entry is None and self._level and self._depth == self._level:
+            yield from (Line(number, string) for string in _STRINGS.findall(text))
+        self._tail = (self._tail + text.rstrip())[-_TAIL:]
 
     def _may_open(self) -> bool:
         return self._depth == self._level or self._tail.endswith((b"[", b",", b":"))

@@ -60,13 +60,15 @@ class LogReader:
                     self.first_unread = self.first_unread or number
                     yield None, 1
             if self.has_entries and self._in_console and not (self._table or self._w3c_names):
-                # No header describes the next lines, so a run of the usual format needs no search.
-                rows = self._lines.take_matching(PLAIN_COMMON_LINE)
-                for (method, target, status), count in rows.items():
-                    yield Entry(target, int(status), None, "http", (), method.decode()), count
+                yield from self._read_common_lines()
         if self._unwrapper.incomplete_lines:
             self.first_unread = self.first_unread or number
             yield None, self._unwrapper.incomplete_lines
+
+    def _read_common_lines(self) -> Iterator[tuple[Entry, int]]:
+        """Where no header describes the next lines, a run of the usual format needs no search."""
+        for (method, target, status), count in self._lines.take_matching(PLAIN_COMMON_LINE).items():
+            yield Entry(target, int(status), method=method.decode()), count
 
     def _note(self, *sentences: str) -> None:
         for sentence in sentences:

@@ -106,7 +106,7 @@ def _quoted_request(line: bytes) -> Reading:
         return _daphne_websocket(opening[2].removeprefix(b"WS"), target)
     method = "GET" if opening[2] == b"WebSocket" else opening[2].decode()
 
-    writer = "hypercorn" if version in _HYPERCORN_VERSIONS else _writer_of(line, opening.end(1))
+    writer = _writer_of(line, opening.end(1), version)
     if writer == "urllib3":
         # A request that the app made.
         return None
@@ -119,7 +119,10 @@ def _quoted_request(line: bytes) -> Reading:
     return _with_host_apart(Entry(target, status, method=method, blind_spots=hidden))
 
 
-def _writer_of(line: bytes, end: int) -> str | None:
+def _writer_of(line: bytes, end: int, version: bytes) -> str | None:
+    """The program that wrote the line, if it shows. The quoted request starts at `end`."""
+    if version in _HYPERCORN_VERSIONS:
+        return "hypercorn"
     if _TIME_ZONE.match(line, max(0, end - len(b"+0000] ")), end):
         # The usual case, and the search is slow.
         return None
