@@ -24,7 +24,7 @@ LOG = log_of(
 )
 
 
-def test_the_report(urlgate, file):
+def test_the_report_counts_outcomes_rules_and_breakage(urlgate, file):
     report = urlgate("audit", "--json", file("Access log\n\n" + LOG + "junk\n")).json()
     assert (report["requests"], report["unparsed"], report["first_unparsed"]["line"]) == (7, 2, 1)
     assert report["outcomes"] == {"pass": 0, "rewrite": 2, "redirect": 1, "reject": 4}
@@ -56,7 +56,7 @@ def test_a_log_reads_the_same_however_it_was_saved(urlgate, file, pack, newline,
     assert urlgate("audit", "--json", file(saved, "saved")) == urlgate("audit", "--json", file(LOG))
 
 
-def test_the_real_log(urlgate):
+def test_every_line_of_the_real_log_is_read(urlgate):
     report = urlgate("audit", "--json", data_file("traffic/access.log.gz")).json()
     assert (report["requests"], report["unparsed"], report["outcomes"]["reject"]) == (10_000, 0, 2)
 

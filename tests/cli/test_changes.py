@@ -30,7 +30,7 @@ from urlgate.policy import settings_of
         ("/..%2Fe%CC%81", None),
     ],
 )
-def test_what_counts_as_changed(urlgate, file, target, rule):
+def test_only_a_redirect_or_other_text_counts_as_changed(urlgate, file, target, rule):
     log = file(log_of((target, 200), (target, 302), (target, 404)))
     run = urlgate("audit", "--json", "--fail-on-change", "--preset", "cache", log)
     rules = {rule: {"count": 2, "examples": [target]}} if rule else {}

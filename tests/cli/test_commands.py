@@ -16,7 +16,7 @@ from urlgate.cli.inputs import MAX_LINE
 COMMAND = python("-m urlgate")
 
 
-def test_explain_a_refusal(urlgate):
+def test_explain_shows_a_refusal_and_its_cause(urlgate):
     run = urlgate("explain", "https://аpple.com/a%2520b/%252e%252e/x#top")
     assert (run.status, run.out.splitlines()[0]) == (1, "reject (400, traversal)")
     for text in (
@@ -29,7 +29,7 @@ def test_explain_a_refusal(urlgate):
         assert text in run.out
 
 
-def test_explain_what_the_app_gets(urlgate):
+def test_explain_shows_what_the_app_gets(urlgate):
     run = urlgate("explain", "--preset", "cache", "http://A.test//e%CC%81?gclid=1&b=2")
     assert run.status == 0
     assert "path   /é\n" in run.out
@@ -49,7 +49,7 @@ def test_explain_shows_the_fallback(urlgate):
     assert urlgate(*arguments, "--json").json()["fallback"] == "/%C3%A9?a"
 
 
-def test_explain_on_a_star_route_that_only_reports(urlgate, file):
+def test_explain_says_that_a_star_route_only_reports(urlgate, file):
     policy = file('routes."/r/*" = { enforce = false, params.f = "file-name" }')
     arguments = "explain", "--policy", policy, "/r/1?f=/etc"
     out, report = urlgate(*arguments).out, urlgate(*arguments, "--json").json()
@@ -91,7 +91,7 @@ def test_normalize_takes_a_default_scheme(urlgate, file):
     assert run.out == "https://shop.test/cart\n\nhttps://cdn.test/x\n"
 
 
-def test_normalize(urlgate, file):
+def test_normalize_keeps_its_output_in_step_with_its_input(urlgate, file):
     path = file("\ufeffHTTP://A.test/é\r\n\r\n/%252e%252e/x\r\n/a//b")
     run = urlgate("normalize", path)
     assert (run.status, run.out) == (1, "http://a.test/%C3%A9\n\n\n/a/b\n")
@@ -114,7 +114,7 @@ def test_normalize_keeps_the_longest_line_whole(urlgate, file):
     assert json.loads(urlgate("normalize", "--json", file(line)).out)["input"] == line[:-1]
 
 
-def test_rules(urlgate, file):
+def test_rules_shows_each_action_under_the_policy(urlgate, file):
     assert len(urlgate("rules").out.splitlines()) == len(RULES)
     policy = file('[routes."/api"]\npreset = "strict"')
     rule = urlgate("rules", "semicolon", "--json", "--policy", policy).json()
@@ -147,7 +147,7 @@ def test_rules_knows_star_routes_and_the_keys_that_an_example_needs(urlgate, fil
         ("rules travesal", "", "did you mean 'traversal'"),
     ],
 )
-def test_a_mistake_gets_one_line(urlgate, file, arguments, content, message):
+def test_a_wrong_flag_file_or_policy_gets_one_line(urlgate, file, arguments, content, message):
     run = urlgate(*(file(content) if word == "FILE" else word for word in arguments.split()))
     assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
     assert message in run.err
@@ -176,7 +176,7 @@ def start(*arguments):
     )
 
 
-def test_a_gzipped_pipe():
+def test_a_gzipped_pipe_is_read():
     out, _ = start("audit", "--json").communicate(gzip.compress(b"/a\n/b\n"))
     assert json.loads(out)["requests"] == 2
 
@@ -208,7 +208,7 @@ EVERY_COMMAND = ["explain /../a", "normalize FILE", "audit FILE", "rules"]
 
 @pytest.mark.parametrize("redirection", [">&-", "1</dev/null"])
 @pytest.mark.parametrize("arguments", [*EVERY_COMMAND, "--help", "--version"])
-def test_without_standard_output(file, arguments, redirection):
+def test_an_unwritable_output_is_an_error(file, arguments, redirection):
     status, _, err = redirected(arguments, redirection, file)
     assert status == 2
     assert err.splitlines()[-1].startswith("urlgate: cannot write the output: ")
@@ -222,7 +222,7 @@ def test_a_stream_that_is_not_needed_may_be_closed(file, arguments, redirection)
 
 @pytest.mark.parametrize("redirection", ["<&-", "0>/dev/null"])
 @pytest.mark.parametrize("arguments", ["normalize", "audit", "audit FILE -"])
-def test_without_standard_input(file, arguments, redirection):
+def test_an_unreadable_input_is_an_error(file, arguments, redirection):
     status, out, err = redirected(arguments, redirection, file)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert err.startswith("urlgate: cannot read standard input: ")

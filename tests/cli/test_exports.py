@@ -30,12 +30,12 @@ CRAWL = 'Address,Status Code,Status,Title 1\n"https://a.test/a,b?c=d;e",200,OK,A
         'host,scheme,path,query,status\na.test,https,"/a,b",c=d;e,200\n,,/f,,404',
     ],
 )
-def test_a_table(table):
+def test_a_table_is_read_in_any_dialect(table):
     assert requests_in(table) == ROWS
 
 
 @pytest.mark.parametrize("title", ["Crawl of May", '"Internal, all",,,', "Report: URL, status"])
-def test_a_title_above_the_header(title):
+def test_a_title_above_the_header_is_passed_over(title):
     assert list(filter(None, requests_in(f"{title}\n\n{CRAWL}"))) == ROWS
 
 
@@ -50,7 +50,7 @@ def test_a_list_keeps_its_commas(above):
     assert [entry.target.decode() for entry in entries] == urls
 
 
-def test_a_column_of_log_lines():
+def test_a_column_of_log_lines_is_read_as_a_log():
     line = (CLF % "GET /a HTTP/1.1").replace('"', '""')
     assert requests_in(f'@timestamp,@message\n2026-12-04,"{line}"') == [Entry(b"/a", 200)]
 
@@ -61,11 +61,11 @@ ENTRIES = [Entry(b"/a]", 200), Entry(b"/b", 200)]
 
 @pytest.mark.parametrize("indent", [None, 0, 2])
 @pytest.mark.parametrize("document", [RECORDS, {"next": {"a": []}, "entries": RECORDS, "z": [{}]}])
-def test_an_array(document, indent):
+def test_a_json_array_is_read_at_any_indent(document, indent):
     assert requests_in((json.dumps(document, indent=indent) + "\n") * 2) == ENTRIES * 2
 
 
-def test_indented_objects_one_after_another():
+def test_indented_objects_are_read_one_after_another():
     assert requests_in("\n".join(json.dumps(record, indent=2) for record in RECORDS)) == ENTRIES
 
 
@@ -77,7 +77,7 @@ def test_a_document_that_breaks_off_is_counted_and_loses_no_later_line():
 
 
 @pytest.mark.parametrize("limit", range(60, 75))
-def test_a_har_file_on_one_line_of_any_length(file, monkeypatch, limit):
+def test_a_har_file_is_read_from_one_line_of_any_length(file, monkeypatch, limit):
     for module in (inputs, documents):
         monkeypatch.setattr(module, "MAX_LINE", limit)
     bodies = ['\\"}' * 99, "\\" * 301, "é[" * 150]

@@ -19,7 +19,7 @@ from urlgate.cli.inputs import Lines
 
 
 @pytest.mark.parametrize(("text", "entry"), LINES)
-def test_line(text, entry):
+def test_each_sample_line_gives_its_request(text, entry):
     assert requests_in(text) == [entry]
 
 
@@ -44,11 +44,11 @@ def test_line(text, entry):
         "PUT /a",
     ],
 )
-def test_the_method(text):
+def test_the_method_is_read_from_each_format(text):
     assert [entry.method for entry in read(text)] == ["PUT"]
 
 
-def test_a_line_full_of_colour_codes():
+def test_colour_codes_do_not_stall_the_reader():
     colours = "\x1b[0m" * 100_000
     assert read(CLF % f"GET /{colours}a HTTP/1.1{colours}")[0].target == f"/{colours}a".encode()
 
@@ -89,7 +89,7 @@ WRAPPERS = {
 
 
 @pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
-def test_any_format_in_any_wrapper(wrap):
+def test_any_format_is_read_in_any_wrapper(wrap):
     table, document = (
         "URL,Status\n/a,200",
         samples.har(samples.har_entry("http://a.test"), indent=1),
@@ -122,7 +122,7 @@ JSON_LINE = '{"request_uri":"/a","status":200}'
         "Fri 2026-12-04 10:00:00.001000 UTC [s=63;i=1;b=a]\n    _PID=7\n    MESSAGE=",
     ],
 )
-def test_json_in_a_journal(before):
+def test_json_is_read_inside_a_journal(before):
     assert requests_in(f"{before}{JSON_LINE}\n" * 2) == [Entry(b"/a", 200)] * 2
 
 
@@ -255,7 +255,7 @@ def test_the_other_lines_tell_whether_a_uri_is_decoded():
         (CLF % "GET /a", None),
     ],
 )
-def test_blind_spots(urlgate, file, log, cure):
+def test_a_blind_spot_is_named_once_with_its_cure(urlgate, file, log, cure):
     path = file(log)
     spots = urlgate("audit", "--json", path, path).json()["blind_spots"]
     assert [cure in sentence for sentence in spots] == ([True] if cure else [])
@@ -272,7 +272,7 @@ HIDING = (
 
 
 @pytest.mark.parametrize("name", AS_SENT + HIDING)
-def test_a_real_programs_log(urlgate, name):
+def test_a_real_programs_log_is_read(urlgate, name):
     path = data_file(f"logs/{name}.log")
     sent = json.loads(data_file("logs/sent.json").read_bytes())[name]
     if name == "haproxy":
@@ -317,13 +317,13 @@ def logged_by(running, targets):
     ],
     ids=["uvicorn", "gunicorn", "runserver"],
 )
-def test_a_real_servers_console(command, tmp_path):
+def test_a_real_servers_console_is_read(command, tmp_path):
     with serving(python(command), tmp_path / "log", env={"WITHOUT_URLGATE": "1"}) as running:
         assert len(logged_by(running, SENT)) == 3
 
 
 @pytest.mark.parametrize("log_format", ["combined", "escaped", "unescaped"])
-def test_a_real_nginx_log(log_format, tmp_path):
+def test_a_real_nginx_log_is_read(log_format, tmp_path):
     port, fields = free_port(), """'{"request_uri":"$request_uri","status":$status}'"""
     http = (
         f"log_format escaped escape=json {fields}; log_format unescaped {fields};"

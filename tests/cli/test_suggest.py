@@ -190,7 +190,7 @@ def test_a_dropped_parameter_is_kept_unless_it_tracks(urlgate, file):
     assert "0123456789" not in text
 
 
-def test_it_says_when_a_preset_is_simpler(urlgate, file):
+def test_a_suggestion_says_when_a_preset_is_simpler(urlgate, file):
     names = suggested(urlgate, file, worked("/a/e%CC%81", "/b/e%CC%81"))[0]
     keys = suggested(urlgate, file, worked("/s3/a//b", "/s3/b/./c", "/s3/c//d", "/s3/d//e"))[0]
     old_link = suggested(urlgate, file, worked("/old/T%FCr"))[0]
@@ -252,7 +252,7 @@ def test_a_second_audit_shows_only_what_is_named_as_left(entries, policy):
         if before.rule in NEVER_RELAXED - {"query-hidden-traversal"} and before.outcome == "reject":
             assert after.outcome == "reject"
         if after.outcome == "reject" or changing - {"dropped-param", "traversal"}:
-            # It was left for a reason.
+            # Only a request that no exception can help may be left.
             lax = laxest.judge(entry)
             assert lax.outcome == "reject" or not check("/", entry.host).host, entry
     assert named == found

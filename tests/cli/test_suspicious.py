@@ -61,11 +61,11 @@ def test_an_attack_is_listed_with_a_setting_that_stops_it(urlgate, file, value, 
         ("/a//b?u=https://other.test", 308),
     ],
 )
-def test_an_honest_request_is_not(urlgate, file, target, status):
+def test_an_honest_request_is_not_listed(urlgate, file, target, status):
     assert suspicious(urlgate, file(log_of((target, status)))) == []
 
 
-def test_the_sites_own_hosts_are_not(urlgate, file):
+def test_the_sites_own_hosts_are_not_listed(urlgate, file):
     own = "/in?next=https://a.test/x"
     assert suspicious(urlgate, file(f"url,status\nhttps://a.test{own},302")) == []
     assert suspicious(urlgate, file(f"url,status\nhttps://a.test:8443{own},302")) == []
@@ -92,7 +92,7 @@ def test_the_example_is_not_one_that_may_be_the_sites_own(urlgate, file):
         ('routes."/else".offsite_redirects = []', True),
     ],
 )
-def test_a_redirect_that_the_policy_settles_is_not(urlgate, file, policy, is_listed):
+def test_a_redirect_that_the_policy_settles_is_not_listed(urlgate, file, policy, is_listed):
     log = file(log_of(("/go?next=//other.test", 302)))
     assert len(suspicious(urlgate, "--policy", file(policy, "p.toml"), log)) == is_listed
 
@@ -102,7 +102,7 @@ def test_declaring_text_quiets_a_search(urlgate, file):
     assert suspicious(urlgate, "--policy", file('params.q = "text"', "p"), log) == []
 
 
-def test_the_report_and_the_suggestion(urlgate, file):
+def test_the_report_and_the_suggestion_give_the_setting(urlgate, file):
     log = file(log_of(("/go?t=SECRET&next=//other.test", 307), ("/dl?doc=/etc/passwd", 200)))
     run = urlgate("audit", "--fail-on-reject", "--fail-on-change", log)
     assert (run.status, "SECRET" in run.out) == (0, False)
@@ -118,7 +118,7 @@ def test_the_report_and_the_suggestion(urlgate, file):
     assert tomllib.loads(text)["params"] == {"next": "local-url", "doc": "file-path"}
 
 
-def test_the_real_log_is_quiet(urlgate):
+def test_nothing_in_the_real_log_is_suspicious(urlgate):
     assert suspicious(urlgate, data_file("traffic/access.log.gz")) == []
 
 

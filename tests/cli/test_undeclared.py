@@ -34,7 +34,7 @@ def test_files_and_local_urls_are_listed(urlgate, file):
     assert re.search(r"\n  next +local-url +2\n", urlgate("audit", file(LOG)).out)
 
 
-def test_a_declared_parameter_is_not(urlgate, file):
+def test_a_declared_parameter_is_not_listed(urlgate, file):
     own = 'params."page.*" = "text"\nroutes."/get".params.doc = "file-name"\n'
     own += 'routes."/other".params.next = "local-url"'
     listed = undeclared(urlgate, "--policy", file(own, "own.toml"), file(LOG))

@@ -20,7 +20,7 @@ _PIPE_CLOSED = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Python makes a stream None if it was closed before the start.
+    # `sys.stdout` is None if the stream was closed before Python started.
     if sys.stdout is None:
         complain("cannot write the output: standard output is closed")
         return 2
@@ -47,7 +47,7 @@ def _run(argv: Sequence[str] | None) -> int:
         status: int = options.run(options, _policy_of(options))
         return status
     finally:
-        # Also after --help and --version, which leave by SystemExit.
+        # Flush here, so that `main` can report a failed write, even after --help or --version.
         sys.stdout.flush()
 
 
@@ -59,7 +59,7 @@ def _policy_of(options: Namespace) -> Policy:
             policy = policy.replace(preset=options.preset)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         complain(f"warning: {options.policy}: {message}")
-    # The shell empties the file if `--suggest` is sent to it. A pipe cannot be read again.
+    # `--suggest > FILE` empties the policy's own file. Only a regular file can be read twice.
     if os.path.isfile(options.policy or "") and not read_settings(options.policy):
         complain(f"warning: {options.policy}: the policy is empty, so the defaults apply")
     return policy
@@ -76,7 +76,7 @@ class _Parser(ArgumentParser):
 
 class _ShowVersion(Action):
     def __call__(self, parser: ArgumentParser, *args: object, **kwargs: object) -> None:
-        # Imported here, since it takes longer than the rest of the start-up.
+        # This import takes longer than the rest of the start-up, so only --version pays for it.
         from importlib.metadata import version
 
         print("urlgate", version("urlgate"))

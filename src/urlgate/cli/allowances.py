@@ -19,7 +19,7 @@ from .replay import Replay, Table, host_name_of
 _MAX_NAME = 64
 # A request that needs more declarations than this is better served by relaxing the rule.
 _MAX_DECLARED = 5
-# Anything longer that comes without "=" may be a token.
+# A parameter without "=" is a flag if it looks like a word. Otherwise it may be a token.
 _FLAG = re.compile(rb"[A-Za-z_-]{1,20}").fullmatch
 
 PARAM_LISTS = ("keep_params", "drop_params")
@@ -56,7 +56,7 @@ class Allowance(NamedTuple):
     """One edit to a table of the policy.
 
     In `rules` and `params`, `name` is set to `value`. `allowed_hosts` and `keep_params` gain
-    `name`, and `drop_params` loses the patterns that match it.
+    `name`, and `drop_params` loses the patterns that match `name`.
     """
 
     key: str
@@ -90,7 +90,7 @@ def allowances_for(
 ) -> Iterator[list[Allowance]]:
     """The ways to lift a finding on the request's route, the narrowest first.
 
-    The last gives the rule the action `relaxed`. `given` are the exceptions made so far.
+    The last way gives the rule the action `relaxed`. `given` has the exceptions made so far.
     """
     code = fault.rule
     if code in ("host-not-allowed", "host-lookalike") and (name := host_name_of(entry)):
@@ -119,7 +119,7 @@ def _kinds_for(code: str, param: str, entry: Entry, policy: Replay) -> list[str]
     if code == "unsafe-file":
         return ["file-path", "native-path"]
     routes = [to_wire(rules.route or "/") for rules in policy.rules_of(entry)]
-    # An exact name beats a pattern, even one on a narrower route.
+    # Declaring the exact name would override a pattern, even one on a narrower route.
     routes += [
         to_wire(route)
         for route, table in policy.settings["routes"].items()
@@ -129,7 +129,7 @@ def _kinds_for(code: str, param: str, entry: Entry, policy: Replay) -> list[str]
         policy.declared_kinds(param, each) for each in (path, *routes)
     ):
         return []
-    # A declaration spares only the value, so it is no use against a fault in the name.
+    # A declaration spares only the value, and cannot lift a fault in the name.
     pair = _pairs_by_name(entry).get(param, quote_path(to_wire(param)))
     if policy.fires(code, entry, b"%s?%s=" % (path, pair.partition(b"=")[0])):
         return []

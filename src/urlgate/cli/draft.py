@@ -25,8 +25,8 @@ _escape_segment = escaper(PCHAR.replace(b"*", b""))
 class Draft(Replay):
     """A policy with exceptions.
 
-    `added` has each route's exceptions, with the number of requests that needed them. That is 0
-    for one that is only repeated from a wider route.
+    `added` has each route's exceptions, with the number of requests that needed each. The
+    number is 0 for an exception that is only repeated from a wider route.
     """
 
     added: dict[str, dict[Allowance, int]] = field(default_factory=dict)
@@ -54,18 +54,18 @@ class Wishes:
     def __init__(self, draft: Draft, *, only_narrow: bool = False) -> None:
         """With `only_narrow`, no exception is granted on a route that covers the whole site."""
         self._draft, self._only_narrow = draft, only_narrow
-        # By the route that serves the requests now (None for the top level), and the exception.
+        # The key is the route that serves the requests now, or None, and the exception.
         self._covers: dict[tuple[str | None, Allowance], RouteCover] = {}
 
     def add(
         self, entry: Entry, allowance: Allowance, count: int = 1, *, insist: bool = False
     ) -> None:
         """Without `insist`, a route that has no use for the exception is left alone."""
-        shared = self._start_of_every_reading(self._draft.path_of(entry), allowance)
+        agreed = self._start_of_every_reading(self._draft.path_of(entry), allowance)
         all_rules = self._draft.rules_of(entry)
         served_by = (r.route for r in all_rules if insist or allowance.is_of_use_under(r))
         bases = {written: in_nfc(pattern_of(written or "/")) for written in served_by}
-        routes = {written: shared if covers(b, shared) else b for written, b in bases.items()}
+        routes = {written: agreed if covers(b, agreed) else b for written, b in bases.items()}
         if not all(map(self._may_grant_on, routes.values())):
             return
         for written, base in bases.items():
@@ -103,7 +103,7 @@ class Wishes:
         return not (self._only_narrow and self._draft.is_site_wide(route))
 
     def _may_add(self, base: Pattern, route: Pattern) -> bool:
-        """A `*` must not take requests away from another route, and with them that one's rules."""
+        """A route with a `*` must stay narrow, and take no request away from another's rules."""
         rivals = (r for r in self._draft.routes if len(r) <= len(route) and overlaps(r, route))
         is_narrow = covers(base, route) and not self._draft.is_site_wide(route)
         return is_narrow and all(covers(rival, route) for rival in rivals)

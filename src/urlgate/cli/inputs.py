@@ -18,7 +18,7 @@ from .terminal import UsageError, progress
 
 STANDARD_INPUT = "-"
 
-# Longer than any target that a server takes. It bounds the memory for a file without newlines.
+# No server takes so long a target, and a file without newlines must not fill the memory.
 MAX_LINE = 1 << 21
 _BLOCK = 1 << 16
 # Files that were joined with `cat` have byte order marks and DOS's Ctrl-Z in the middle too.
@@ -33,7 +33,7 @@ _OTHER_PACKINGS = {
 
 
 class Line(NamedTuple):
-    """UTF-8, without the line's ending. Bytes that are not UTF-8 are kept.
+    """`text` is UTF-8 without the line's ending. Bytes that are not UTF-8 are kept.
 
     A line of over `MAX_LINE` characters comes in pieces, and all but the last are `unfinished`.
     """
@@ -44,7 +44,7 @@ class Line(NamedTuple):
 
 
 class Lines(Iterator[Line]):
-    """`blocks` are lists of lines. Each ends in a newline, unless it is unfinished."""
+    """`blocks` are lists of lines. A line ends in a newline, unless it is unfinished."""
 
     def __init__(self, blocks: Iterator[list[bytes]]) -> None:
         self._blocks = blocks
@@ -65,7 +65,7 @@ class Lines(Iterator[Line]):
         self._number = line.number
 
     def peek(self, most: int) -> Iterator[bytes]:
-        """The next lines, up to an unfinished one. It reads only as far as it is iterated."""
+        """Give the next lines lazily, up to an unfinished one, without consuming them."""
         for index in range(most):
             if index == len(self._ahead):
                 self._ahead.extend(next(self._blocks, []))
@@ -79,7 +79,7 @@ class Lines(Iterator[Line]):
             line = next(self)
 
     def take_matching(self, pattern: re.Pattern[bytes]) -> dict[tuple[bytes, ...], int]:
-        """Take this block's lines for as long as they match, and count those with equal groups."""
+        """Take lines that are read ahead while they match, and count those with equal groups."""
         if not (self._ahead and pattern.match(self._ahead[0])):
             return {}
         matches = filter(None, takewhile(bool, map(pattern.match, self._ahead)))
@@ -91,7 +91,7 @@ class Lines(Iterator[Line]):
 
 
 def sources(files: Sequence[str]) -> Sequence[str]:
-    """Checks every name first, so that a typo does not show only after hours of reading."""
+    """Check every name first, so that a typo does not show only after hours of reading."""
     names = files or [STANDARD_INPUT]
     for name in names:
         if name == STANDARD_INPUT and sys.stdin is None:
@@ -117,7 +117,7 @@ def _read_blocks(name: str, show_progress: bool, size: int) -> Iterator[list[byt
             is_stdin = name == STANDARD_INPUT
             source = sys.stdin.buffer if is_stdin else stack.enter_context(open(name, "rb"))
             text = _as_text(source, title)
-            # Otherwise the wrapper closes standard input when it is collected.
+            # A wrapper that is not detached closes standard input when it is collected.
             stack.callback(text.detach)
             advance = stack.enter_context(progress(source, title, show_progress))
             for lines in _blocks_of(text, size):
@@ -130,7 +130,7 @@ def _read_blocks(name: str, show_progress: bool, size: int) -> Iterator[list[byt
 
 
 def _blocks_of(text: io.TextIOWrapper, size: int) -> Iterator[list[bytes]]:
-    """About `size` characters at a time, and then the rest of the line."""
+    """Each block has about `size` characters, and then the rest of its last line."""
     is_unfinished = False
     while True:
         block = text.read(size)

@@ -1,6 +1,6 @@
 """Runs a logged request through a policy. No other module of the command line calls the engine.
 
-`check` would not do: it takes a missing host for an empty one, and knows no header names.
+`urlgate.check` would not do: it takes a missing host for an empty one, and knows no header names.
 """
 
 from collections import Counter
@@ -129,8 +129,7 @@ class Replay:
 def changing_rules(target: bytes, result: Result) -> list[str]:
     """The rules that redirect `target`, and then those that give the app other decoded text.
 
-    It is empty if the request is not changed, or is refused. A dropped parameter is a change, and
-    a new order is none.
+    A refused request has none. Dropping a parameter is a change, and sorting the query is not.
     """
     if result.outcome not in ("rewrite", "redirect"):
         return []
@@ -153,7 +152,7 @@ def refusing_rules(result: Result) -> list[str]:
 
 
 def host_name_of(entry: Entry) -> str:
-    """Empty if the host is missing or invalid."""
+    """The host's canonical name, or "" if the host is missing or invalid."""
     sent = entry.host or scheme_and_authority(split_origin(entry.target)[0])[1]
     return read_host(sent, entry.scheme).name
 

@@ -13,7 +13,7 @@ _MAX_ROUTES = 40
 def covers(route: Pattern, other: Pattern) -> bool:
     """Whether every path beneath `other` is beneath `route` too."""
     pairs = zip(route, other, strict=False)
-    return len(route) <= len(other) and all(mine in (None, theirs) for mine, theirs in pairs)
+    return len(route) <= len(other) and all(wide in (None, narrow) for wide, narrow in pairs)
 
 
 def overlaps(route: Pattern, other: Pattern) -> bool:
@@ -37,7 +37,7 @@ class RouteCover:
         route = path if path in self._counts else widest_cover(path, self._counts)
         self._counts[path if route is None else route] += count
         if len(self._counts) > _MAX_ROUTES:
-            # Avoid a leading "*" while we can: shortened later, that route is the whole site.
+            # Avoid a leading "*", since shortening such a route later would give the whole site.
             has_room = len({route[:1] for route in self._counts}) <= _MAX_ROUTES
             self._compact(first_star=1 if has_room else 0)
 
@@ -47,7 +47,7 @@ class RouteCover:
         return self._counts
 
     def _compact(self, first_star: int) -> None:
-        """A segment that varies becomes `*`. If too many routes remain, the longest are cut."""
+        """Put `*` for each segment that varies. If too many routes remain, shorten the longest."""
         for position in range(first_star, max(map(len, self._counts))):
             self._replace(self._with_stars_at(position))
         while len(self._counts) > _MAX_ROUTES:
@@ -55,7 +55,7 @@ class RouteCover:
             self._replace({r: self._parent_of(r) for r in self._counts if len(r) == depth})
 
     def _with_stars_at(self, position: int) -> dict[Pattern, Pattern]:
-        """Routes vary at `position` if they agree before it, and end there or agree again later."""
+        """Put `*` at `position` in routes that agree before it, and end or agree again after it."""
         alike: defaultdict[object, list[Pattern]] = defaultdict(list)
         for route in self._counts:
             later = [(at, name) for at, name in enumerate(route) if at > position and name]

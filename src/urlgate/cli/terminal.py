@@ -55,7 +55,7 @@ def wrapped(text: str, first: str, rest: str, width: int = 100) -> list[str]:
 
 
 def complain(message: str) -> None:
-    """Write to standard error. If that fails, go on: the exit status still tells."""
+    """Write to standard error. If that fails, go on, since the exit status shows the error."""
     if sys.stderr is not None:
         try:
             print(f"urlgate: {printable(message)}", file=sys.stderr, flush=True)
@@ -78,7 +78,7 @@ def print_json(value: object) -> None:
 
 @contextmanager
 def progress(source: BinaryIO, title: str, wanted: bool) -> Iterator[Callable[[int], object]]:
-    """Gives a function to call with each number of further lines. It shows on a terminal only."""
+    """Show progress on a terminal. Call the yielded function with the number of new lines."""
     if not (wanted and is_terminal(sys.stderr)):
         yield lambda lines: None
         return

@@ -55,7 +55,7 @@ def run(options: Namespace, policy: Policy) -> int:
         print(summary["suggested_policy"], end="")
     else:
         print("\n".join(report_lines(summary, replay, show_all=options.all)))
-    # A list of URLs has no statuses, and each of them is meant to work.
+    # A list of URLs has no statuses, and each of its URLs is meant to work.
     changed = summary["changed"]["count"] + summary["changed_without_status"]
     refused = summary["outcomes"]["reject"]
     return int(bool((options.fail_on_reject and refused) or (options.fail_on_change and changed)))

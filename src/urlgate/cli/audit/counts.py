@@ -23,12 +23,12 @@ _ID = re.compile(rb"[0-9]+|(?=[a-z]*+[0-9])[0-9a-f]{7,}|(?=(?:[a-z]*+[0-9]){3})\
 
 
 def hashes_of(values: Iterable[bytes]) -> list[int]:
-    """Quicker than hashlib, and unlike `hash` the same in every run."""
+    """Checksums are quicker than hashlib, and unlike `hash` they are the same in every run."""
     return [crc32(value) ^ adler32(value) << 28 for value in values]
 
 
 class Distinct:
-    """Counts distinct hashes: exactly up to `limit`, and past it from a sample."""
+    """Counts distinct hashes: exactly up to `limit`, and from a sample beyond that."""
 
     def __init__(self, limit: int = EXACT_UP_TO) -> None:
         self._limit = limit
@@ -94,7 +94,7 @@ def _likeness(example: Example, code: str) -> object:
 
 
 class Section:
-    """Requests by rule, page and parameter. Past `limit` groups a rule, the rest are counted."""
+    """Requests by rule, page and parameter. A rule keeps `limit` groups and counts the rest."""
 
     def __init__(self, limit: float) -> None:
         self._limit = limit

@@ -17,7 +17,7 @@ _ABOUT_ENCODING = ("query-double-encoding", "query-bad-utf8")
 
 _ESCAPE = rb"(%(?:25)*[0-9A-Fa-f]{2})"
 _ESCAPE_OR_WORD = re.compile(_ESCAPE + rb"|[A-Za-z0-9]+")
-# Long enough to be part of a secret.
+# A word of five characters is long enough to be part of a secret.
 _ESCAPE_OR_LONG_WORD = re.compile(_ESCAPE + rb"|[A-Za-z0-9]{5,}")
 # The "?" or "#" of a URL inside a value, however often it was encoded.
 _NESTED_QUERY = re.compile(rb"(\?|%(?:25)*(?:3[Ff]|23))")
@@ -27,7 +27,7 @@ class Example(NamedTuple):
     entry: Entry
     is_write: bool = False
     is_signed: bool = False
-    # It may be refused only because the log does not say which site it was for.
+    # The request may be refused only because the log does not say which site it was for.
     lacks_host: bool = False
 
     @property
@@ -64,13 +64,13 @@ def _masked_for_rule(entry: Entry, code: str, policy: Replay) -> bytes:
             name and equals and fires_on(path + b"?" + name + b"=")
         )
 
-    # Base64 breaks the rules on spelling, and its punctuation is enough to show how.
+    # A token in Base64 can break a rule on spelling. Its punctuation is enough to show how.
     is_spelling = code in _ABOUT_ENCODING or ("fix" in rule.actions and not rule.changes_text)
     return masked(entry.target, is_at_fault, hide_words=is_spelling)
 
 
 def masked(target: bytes, is_shown: Callable[[bytes], bool], *, hide_words: bool = False) -> bytes:
-    """`is_shown` picks the pairs whose value stays. With `hide_words`, its long words still go."""
+    """`is_shown` picks the pairs whose value stays. `hide_words` still hides their long words."""
     rest, hash_sign, _ = target.partition(b"#")
     path, question_mark, query = rest.partition(b"?")
     shown = path + question_mark
@@ -86,9 +86,9 @@ def masked(target: bytes, is_shown: Callable[[bytes], bool], *, hide_words: bool
 
 
 def _partly_hidden(value: bytes, hide_words: bool) -> bytes:
-    own, *nested = _NESTED_QUERY.split(value, maxsplit=1)
-    own = _hiding(_ESCAPE_OR_LONG_WORD, own) if hide_words else own
-    return own + _hiding(_ESCAPE_OR_WORD, b"".join(nested))
+    outer, *nested = _NESTED_QUERY.split(value, maxsplit=1)
+    outer = _hiding(_ESCAPE_OR_LONG_WORD, outer) if hide_words else outer
+    return outer + _hiding(_ESCAPE_OR_WORD, b"".join(nested))
 
 
 def _hiding(words: re.Pattern[bytes], value: bytes) -> bytes:

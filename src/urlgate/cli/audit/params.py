@@ -59,7 +59,7 @@ _IN_A_SYSTEM_FOLDER = re.compile(
     """,
     re.VERBOSE,
 ).match
-# OAuth, OpenID, SAML, WS-Federation and CAS pass other sites' URLs in these, and trackers too.
+# OAuth, OpenID, SAML, WS-Federation and CAS pass other sites' URLs in these parameters.
 _ALWAYS_ANOTHER_SITE = re.compile(
     r"(?:\w*_)?(?:redirect|logout|request)_?uri|(?:oauth_|hub\.)(?:callback|topic)|openid\..*"
     r"|iss|scope|state|audience|resource|service|relaystate|entityid|wreply|wtrealm|wctx"
@@ -133,7 +133,7 @@ class Params:
         self, attacked_kind: str, pair: bytes, kinds: list[str], entry: Entry, result: Result
     ) -> bool:
         if attacked_kind == "file-path":
-            # People search for /etc/passwd too, and `text` says that this is a search.
+            # People search for /etc/passwd too, and `text` marks a parameter as a search.
             return 200 <= (entry.status or 0) < 300 and kinds[-1:] not in (["text"], ["opaque"])
         return (
             entry.status in _REDIRECTS
@@ -204,7 +204,7 @@ def _value_of(pair: bytes) -> bytes:
 
 
 def _may_be_own_site(entry: Entry, pair: bytes) -> bool:
-    """Apps write their own links as whole URLs too, which a log without hosts cannot tell."""
+    """Apps write their own links as whole URLs too. A log without hosts cannot tell whose."""
     return entry.host is None and _value_of(pair).startswith((b"http://", b"https://"))
 
 
@@ -212,7 +212,7 @@ def _may_be_own_site(entry: Entry, pair: bytes) -> bool:
 def _read(
     pair: bytes, host: str, scheme: str, allowed: AllowedHosts
 ) -> tuple[str, _Value, str] | None:
-    """The name, what the value looks like, and the kind that it may be an attack on."""
+    """The pair's name, what its value looks like, and the kind, if any, that it may attack."""
     name, value = name_as_text(decoded_names([pair])[0]), _value_of(pair)
     if not value or not can_be_named(name) or is_tracking(name):
         return None
@@ -225,8 +225,8 @@ def _read(
     if _IN_A_SYSTEM_FOLDER(value) and not _NAME_OF_A_LINK(name):
         look, attacked_kind = None, "file-path"
     elif _NAMES_A_HOST(value.translate(None, b"\t\n\r")) and not _ALWAYS_ANOTHER_SITE(name):
-        is_own = all(is_on_site(each, host, allowed) for each in places_of(value.decode("latin-1")))
-        attacked_kind = "" if is_own else "local-url"
+        stays = all(is_on_site(each, host, allowed) for each in places_of(value.decode("latin-1")))
+        attacked_kind = "" if stays else "local-url"
     look = look if look and passes[look] else None
     return name, _Value(look, tuple(filter(passes.get, passes))), attacked_kind
 
@@ -243,7 +243,7 @@ def _look_of(name: str, value: bytes) -> str | None:
 
 @cache
 def _suffixes() -> frozenset[bytes]:
-    # Python's own table, which unlike the system's has no ".com" or ".org".
+    # Use Python's own table, because the system's has ".com" and ".org".
     known = mimetypes.MimeTypes().types_map[True]
     return frozenset(suffix.encode() for suffix in (*known, *_MORE_SUFFIXES.split()))
 

@@ -50,7 +50,7 @@ def with_all_exceptions(settings: Table, requests: Requests) -> Draft:
 
 
 def _room_for(entry: Entry, draft: Draft) -> int:
-    """The least length limit that the request passes. A fix can lengthen it on the way."""
+    """The least length limit that the request passes. A fix can lengthen its target."""
 
     def is_enough(length: int) -> bool:
         return not draft.with_keys(max_target_length=length).refuses(entry)

@@ -179,7 +179,7 @@ def _opaque_advice(draft: Draft, requests: Requests) -> Iterator[str]:
 
 
 def _further_checks(draft: Draft, summary: Summary, params: Params) -> Iterator[str]:
-    """As comments, and at the top level: a request that misses a route would skip its checks."""
+    """Offer declarations at the top level, since a request that misses a route would skip them."""
     checks: dict[str, str] = {}
     for each in summary["undeclared"][:MOST_PARAMS]:
         misfits = params.misfits(each["param"], each["kind"])

@@ -17,7 +17,7 @@ from .params import Params
 
 Summary = dict[str, Any]
 
-# For each rule. Clients can make up pages without end.
+# The most groups that a rule keeps, since clients can make up pages without end.
 _MAX_GROUPS = 1000
 _QUESTION_MARK = ord("?")
 
@@ -46,7 +46,7 @@ class Tally:
         self._targets, self._refused, self._keys = Distinct(), Distinct(), Distinct()
         self._unparsed = 0
         self._first_unparsed: dict[str, Any] | None = None
-        # How many requests each of the sentences above applies to.
+        # How many requests `_OWN_HOST_UNKNOWN` and `_OWN_REDIRECTS` each apply to.
         self._caveats: Counter[str] = Counter()
 
     def add_unparsed(self, file: str, line: int, count: int) -> None:
@@ -99,7 +99,7 @@ class Tally:
             self._caveats[_OWN_HOST_UNKNOWN] += count * example.lacks_host
 
     def _may_name_its_own_host(self, entry: Entry, result: Result) -> bool:
-        """Whether it would pass, had it been sent to the host that its `local-url` names."""
+        """Whether the request would pass, had it gone to the host that its `local-url` names."""
         if entry.host is not None or not (named := redirect_target_of(result)):
             return False
         return not self._policy.refuses(entry._replace(host=named.host, scheme=named.scheme))

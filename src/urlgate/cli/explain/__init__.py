@@ -25,7 +25,7 @@ _TIMES = {2: "twice", 3: "three times", 4: "four times"}
 _CONTEXT = 60
 _WIDTH = 200
 
-# The rule table's remedies for these name a setting. Where the advice is `allow`, they must not.
+# Remedies to show beside the advice to `allow` a rule. The table's would name another setting.
 _BESIDE_ALLOW = {
     "bad-escape": "Write a percent sign as %25.",
     "bad-utf8": "Encode the text as UTF-8.",
@@ -87,7 +87,7 @@ def _encoded_again(target: bytes) -> list[str]:
 
 
 def _foreign(label: str) -> list[str]:
-    """The label's characters that are not in its main script, or all if it has only one."""
+    """The label's characters that are not in its main script, or all if it has one script."""
     text = readable(label)
     names = {c: unicodedata.name(c, "UNNAMED") for c in text if c not in "-_0123456789"}
     scripts = Counter(names[c].split()[0] for c in text if c in names)
@@ -119,7 +119,7 @@ def _lines(report: dict[str, Any], entry: Entry, result: Result, replay: Replay)
     yield from _notes(result, entry, replay)
     keeps_slashes = any(replay.setting(r.route, "keep_slashes") for r in replay.rules_of(entry))
 
-    given: set[str] = set()
+    advised: set[str] = set()
     for finding in report["findings"]:
         param = finding["param"]
         where = f", in the parameter '{printable(param, _CONTEXT)}'" if param else ""
@@ -131,10 +131,10 @@ def _lines(report: dict[str, Any], entry: Entry, result: Result, replay: Replay)
         yield "  " + _sentence_for(finding, keeps_slashes)
         if finding["detail"]:
             yield f"  What failed: {printable(finding['detail'])}"
-        # Advice on the other findings would not help a refused request.
+        # For a refused request, only advice on a finding that refuses it can help.
         if report["outcome"] != "reject" or finding["action"] == "reject":
-            yield from _advice_lines(finding["allow_with"], given)
-            given.add(finding["allow_with"])
+            yield from _advice_lines(finding["allow_with"], advised)
+            advised.add(finding["allow_with"])
 
     yield ""
     for label, value in _facts(report):
@@ -152,10 +152,10 @@ def _sentence_for(finding: dict[str, Any], keeps_slashes: bool) -> str:
     return f"{RULES[code].problem} {remedy}"
 
 
-def _advice_lines(advice: str | None, given: set[str]) -> Iterator[str]:
+def _advice_lines(advice: str | None, advised: set[str]) -> Iterator[str]:
     if advice is None:
         yield "  There is no setting to advise for this request. Correct the client or the link."
-    elif advice in given:
+    elif advice in advised:
         yield "  The settings above allow this too."
     else:
         yield "  To allow it, merge this into your policy:"

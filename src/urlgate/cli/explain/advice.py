@@ -26,8 +26,8 @@ _ONLY_THESE_HOSTS = (
 def allow_with(finding: Finding, entry: Entry, settings: Table) -> str | None:
     """TOML to merge into the policy, or None if no setting should allow the request.
 
-    Each step is tried on the request. The advice lifts every refusal too, unless the request is
-    refused already and `finding` is not a reason for that.
+    The advice lifts `finding` and every refusal. But if only other findings refuse the request,
+    it lifts `finding` alone.
     """
     draft = Draft(settings)
     must_pass = finding.action == "reject" or not draft.refuses(entry)
@@ -49,7 +49,7 @@ def allow_with(finding: Finding, entry: Entry, settings: Table) -> str | None:
 
 
 def _helps(draft: Draft, fault: Finding, entry: Entry) -> bool:
-    """The finding is gone, has moved on to another parameter, or no longer refuses."""
+    """Whether the finding is gone, has moved on to another parameter, or no longer refuses."""
     return not any(
         (each.rule, each.param) == (fault.rule, fault.param)
         and (each.action == "reject" or fault.action != "reject")
@@ -58,12 +58,12 @@ def _helps(draft: Draft, fault: Finding, entry: Entry) -> bool:
 
 
 def _tries(fault: Finding, entry: Entry, draft: Draft) -> Iterator[Draft]:
-    """The narrowest first."""
+    """Each draft that might lift the finding, the narrowest first."""
     code = fault.rule
     if code == "too-long":
         fixed = draft.with_keys(max_target_length=MAX_LENGTH).judge(entry).target
         yield draft.with_keys(max_target_length=max(len(entry.target), len(fixed)))
-        # Where another rule refuses it, the fixed length is unknown. An escape takes three bytes.
+        # If another rule refuses the target, its fixed length is unknown. An escape is 3 bytes.
         yield draft.with_keys(max_target_length=3 * len(entry.target))
     elif RULES[code].before_route:
         for action in ("redirect", "allow"):
@@ -100,7 +100,7 @@ def _with_a_wider_path_kind(draft: Draft) -> Iterator[Draft]:
 
 
 def _with_the_other_host(other: str, entry: Entry, draft: Draft) -> Iterator[Draft]:
-    """Where `allowed_hosts` is not set yet, it must name the site's own host too."""
+    """Allow the host `other`. A new `allowed_hosts` must name the site's own host too."""
     if other:
         hosts = [Allowance("allowed_hosts", name) for name in (host_name_of(entry), other)]
         yield _with(hosts[1:], entry, draft)

@@ -27,9 +27,9 @@ class Table(NamedTuple):
 
 
 def cells_of(lines: Iterable[bytes], separator: str, *, strict: bool = False) -> list[str] | None:
-    """One row. It takes more than one line only where a quoted cell goes on.
+    """The first row, which takes more than one line only where a quoted cell goes on.
 
-    None for a cell that is too long, and if `strict`, for a stray quote.
+    The result is None if a cell is too long, or if `strict` is set and a quote is stray.
     """
     texts = (to_text(line) + "\n" for line in lines)
     rows = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -44,7 +44,7 @@ def cells_in(line: bytes, separator: str) -> list[str]:
 
 
 def table_under(header: bytes) -> Table | None:
-    """The table, if this line names a column of requests."""
+    """The table that `header` starts, if it names a column of requests."""
     tables = [
         Table(separator, _distinct(cells))
         for separator in _SEPARATORS

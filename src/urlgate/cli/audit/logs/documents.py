@@ -1,7 +1,7 @@
 """Cuts a JSON document into its entries: an array, a HAR file, or an indented object.
 
-`json.load` would hold the whole file, and a HAR file has every response's body. This only follows
-the brackets, and leaves each entry to `json`.
+`json.load` would hold the whole file, and a HAR file has every response's body. This module only
+follows the brackets, and leaves each entry to `json`.
 """
 
 import re
@@ -35,12 +35,12 @@ def holds_entries(text: bytes) -> bool:
 
 
 class Document:
-    """Takes lines until it `is_over`, as it is after its last bracket or at what is not JSON."""
+    """Takes lines until `is_over`: after the last bracket, or at text that is not JSON."""
 
     def __init__(self) -> None:
         self.is_over = self.is_damaged = False
         self._depth = 0
-        # The depth at which entries start: 0, or that of the array that holds them.
+        # The depth at which entries start: 0, or the depth inside the array that holds them.
         self._level = 0
         self._entry: bytearray | None = None
         self._entry_line = 0
@@ -105,7 +105,7 @@ class Document:
 
 
 def _shortened(open_string: bytes) -> bytes:
-    """Cut a string that is too long to be a target. Keep a last backslash, which escapes."""
+    """Cut a string that is too long to be a target. Keep a backslash that escapes what follows."""
     if len(open_string) <= MAX_LINE:
         return open_string
     backslashes = len(open_string) - len(open_string.rstrip(b"\\"))

@@ -29,7 +29,7 @@ PATH = ("uri", "path", "requestpath", "urlpath", "clientrequestpath")
 W3C_TARGET = ("csuristem", "csuri")
 NGINX_QUERY = ("args", "querystring", "requestquery")
 QUERY = (*NGINX_QUERY, "query", "urlquery")
-# The app's own status comes before a proxy's. It is 0 if the proxy answered by itself.
+# The app's own status comes before a proxy's. The app's is 0 if the proxy answered by itself.
 STATUS = (
     *("originstatus", "originresponsestatus", "downstreamstatus", "edgeresponsestatus"),
     *("httprequeststatus", "protopayloadstatus", "statuscode", "httpstatuscode", "httpstatus"),
@@ -65,7 +65,7 @@ def _plain_name(name: str) -> str:
 
 
 class Fields(dict[str, Any]):
-    """A record's values by their plain names. Of two with one name, the first is kept."""
+    """A record's values by their plain names. Of two values with one name, the first is kept."""
 
     def __init__(self, record: Record) -> None:
         self.record = record
@@ -82,7 +82,7 @@ class Fields(dict[str, Any]):
         return not self.keys().isdisjoint(names)
 
     def text(self, *names: str) -> bytes | None:
-        """The first of these fields that has some text."""
+        """The text of the first named field that has any."""
         for name in names:
             value = self.get(name)
             if isinstance(value, str) and value not in ("", "-"):

@@ -28,16 +28,16 @@ _MESSAGE = re.compile(
 
 
 def is_console_message(line: bytes) -> bool:
-    """Whether a line that starts as a target does is a program's message."""
+    """Whether a line that starts with a slash is a program's message, and not a target."""
     return bool(_MESSAGE.match(line) or (b" " in line and _SYSTEM_PATH.match(line)))
 
 
 def read_listed(line: bytes, *, in_console: bool) -> Entry | None:
     """`in_console` says that earlier lines were a program's output, so noise is likely."""
-    # No server takes a tab in a target, so it must start another column.
+    # No server takes a tab in a target, so a tab starts another column.
     line = line.partition(b"\t")[0].rstrip()
     if line[:1] == line[-1:] == b'"':
-        # As a spreadsheet saves a column.
+        # A spreadsheet puts quotes around a cell, and doubles those inside it.
         line = line[1:-1].replace(b'""', b'"')
     if not (entry := entry_from_link(line)):
         return read_request_line(line)

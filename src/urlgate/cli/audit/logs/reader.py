@@ -19,7 +19,7 @@ from .wrappers import Content, Unwrapper
 
 # A blank line, a spreadsheet's empty row, or Excel's hint at the separator.
 _EMPTY = re.compile(rb'[\s,;|"]*+|"?sep=.?"?[,;]*+')
-# "url | status", which would pass for the prefix of docker compose.
+# A header such as "url | status" would pass for the prefix of docker compose.
 _PIPED_HEADER = re.compile(rb"[\w ().@-]++(?:\|[\w ().@-]*+)++")
 _LEFT_OUT_OF_JOURNAL = re.compile(rb"\[[0-9.]++[BKMG] blob data\]")
 # How far down a table may start, how many lines show its shape, and how many one row may take.
@@ -29,7 +29,7 @@ _MAX_ROW_LINES = 30
 
 
 class LogReader:
-    """One for each file, since a header describes the lines after it."""
+    """Each file needs its own reader, since a header describes the lines after it."""
 
     def __init__(self, lines: Lines) -> None:
         self._lines = lines
@@ -48,7 +48,7 @@ class LogReader:
         return [sentence for sentence in self._blind_spots if sentence != disproved]
 
     def __iter__(self) -> Iterator[tuple[Entry | None, int]]:
-        """Each request, or None for what was not read, and how many lines that stands for."""
+        """Each request, or None for an unread line, with the number of lines that it stands for."""
         number = 0
         for line in self._lines:
             for number, reading in self._readings(line):
@@ -123,7 +123,7 @@ class LogReader:
         return self._guess_table(line, is_wrapped) or self._read_listed(text)
 
     def _read_inner(self, content: Content, *, is_row: bool = False) -> Reading:
-        """An entry of a document or a row of a table, which may wrap a line of another format."""
+        """Read a document's entry or a table's row. Either may wrap a line of another format."""
         inner = self._unwrapper.unwrap(content)
         if isinstance(inner, Fields):
             return self._records.read(inner, is_row=is_row and inner is content)
@@ -141,7 +141,7 @@ class LogReader:
         return reading
 
     def _is_unreadable(self, text: bytes) -> bool:
-        """Whether the line lacks something that we can name. If so, it notes what."""
+        """Whether the line is unreadable for a known cause, which is noted as a blind spot."""
         if _LEFT_OUT_OF_JOURNAL.match(text):
             self._note(blind_spots.JOURNAL_WITHOUT_ALL)
         elif w3c.is_w3c_line(text):
@@ -168,7 +168,7 @@ class LogReader:
         return content if is_start else None
 
     def _read_document(self, line: Line, *, is_wrapped: bool) -> Iterator[tuple[int, Reading]]:
-        # `unused` is the last line as it was read, while no entry has come from it.
+        # `unused` is the latest line, still wrapped, until an entry comes from it.
         document, unused = Document(), None
         while True:
             for entry in document.entries_in(line):
@@ -179,7 +179,7 @@ class LogReader:
             unused = None if line.unfinished else following
             line = following._replace(text=_text_of(following.text, is_wrapped))
         if document.is_damaged and unused:
-            # The document broke off, and this line may be a request.
+            # The document broke off, and the line that broke it may be a request.
             self._lines.put_back(unused)
             yield line.number - 1, None
         elif document.is_damaged or not document.is_over:
@@ -223,7 +223,7 @@ class LogReader:
         return list(islice(filled, _SAMPLE_LINES))
 
     def _read_row(self, table: Table, text: bytes) -> Reading:
-        """A quoted cell may go on in further lines, which are then taken too."""
+        """Read one row. If a quoted cell goes on in further lines, consume those too."""
         further = 0
 
         def texts() -> Iterator[bytes]:
@@ -246,7 +246,7 @@ def _opens_document(text: bytes) -> bool:
 
 
 def _text_of(line: bytes, is_wrapped: bool) -> bytes:
-    """A further line of a document or a table, which is wrapped if the first was."""
+    """The text of a later line of a document or a table. Lines are wrapped if the first was."""
     content = Unwrapper().unwrap(line) if is_wrapped else line
     return line if content is SKIP else _as_text(content)
 

@@ -34,7 +34,7 @@ def is_request(record: Fields) -> bool:
 
 
 class RecordReader:
-    """One for each file, since it learns from many lines whether the field `uri` is decoded.
+    """Learns from one file's lines whether the field `uri` is decoded there.
 
     nginx's $uri is decoded, but many formats put the target as sent in a field of that name.
     """

@@ -46,9 +46,9 @@ _WRITER = re.compile(
 _WRITER_LENGTH = 300
 _TIME_ZONE = re.compile(rb"[+-][0-9]{4}\] ")
 _HYPERCORN_VERSIONS = (b"1.0", b"1.1", b"2", b"3")
-# ... count router server duration
+# Traefik's line ends in a count, a router, a server and a duration.
 _TRAEFIK_END = re.compile(rb'" [0-9]++ "[^"]*+" (?:"[^"]*+"|-) [0-9]++ms\Z')
-# daphne logs up to three lines for one websocket. These say how it was answered.
+# daphne logs up to three lines for one websocket. Two of the events give the answer.
 _WEBSOCKET_STATUS = {b"CONNECT": 101, b"REJECT": 403}
 _WEBSOCKET_EVENTS = (b"WSCONNECTING", b"WSCONNECT", b"WSREJECT", b"WSDISCONNECT")
 
@@ -72,7 +72,7 @@ _UWSGI_STATUS = re.compile(
 _HEROKU_START = re.compile(rb"(?:^| )at=(?:info|warning|error) ")
 _HEROKU_PAIR = re.compile(rb' (\w++)=(?:"(.*?)(?:"(?= \w++=|$)|$)|(\S*+))')
 
-# nginx and AWS write \xHH. Apache and Django 6 do too, but for these. gunicorn writes only \".
+# nginx and AWS write \xHH. Apache and Django 6 also write \", \\, \n and the like.
 _BACKSLASH_ESCAPE = re.compile(rb'\\(?:x([0-9A-Fa-f]{2})|(["\\bnrtv]))')
 # Apache answers a raw control with 400. Under another status, \t is gunicorn's "CORP\tom".
 _CONTROLS = {b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
@@ -108,7 +108,7 @@ def _quoted_request(line: bytes) -> Reading:
 
     writer = _writer_of(line, opening.end(1), version)
     if writer == "urllib3":
-        # A request that the app made.
+        # urllib3 logs the requests that the app made, and not those that it served.
         return None
     if writer or not time:
         target, hidden = _as_sent_to(writer, target)
@@ -124,7 +124,7 @@ def _writer_of(line: bytes, end: int, version: bytes) -> str | None:
     if version in _HYPERCORN_VERSIONS:
         return "hypercorn"
     if _TIME_ZONE.match(line, max(0, end - len(b"+0000] ")), end):
-        # The usual case, and the search is slow.
+        # Most lines end their time as Apache does, and can skip the slow search.
         return None
     found = _WRITER.search(line, max(0, end - _WRITER_LENGTH), end)
     return found and found.lastgroup
@@ -141,7 +141,7 @@ def _target_and_version(request: bytes) -> tuple[bytes, bytes]:
 
 
 def _as_sent_to(writer: str | None, logged: bytes) -> tuple[bytes, tuple[str, ...]]:
-    """The target, and what this writer hides of it."""
+    """The target as the client sent it, and the blind spots of the writer's log."""
     match writer:
         case "hypercorn":
             return _from_decoded(logged), (blind_spots.HYPERCORN,)
@@ -155,7 +155,7 @@ def _as_sent_to(writer: str | None, logged: bytes) -> tuple[bytes, tuple[str, ..
             return _without_mojibake(_without_backslashes(logged)), ()
         case "gevent":
             return _without_mojibake(logged), ()
-    # daphne, and uvicorn, which writes no time, write the target as it came.
+    # daphne and uvicorn log the target as it came. uvicorn has no writer, as it logs no time.
     return logged, ()
 
 
@@ -250,7 +250,7 @@ def _without_mojibake(text: bytes) -> bytes:
 
 
 def has_query(text: bytes) -> bool:
-    """Whether its "?" starts parameters. Otherwise it may be a decoded %3F."""
+    """Whether a "?" in the text starts parameters. Any other may be a decoded %3F."""
     return b"#" not in text and bool(_PARAMETER.match(text.partition(b"?")[2]))
 
 

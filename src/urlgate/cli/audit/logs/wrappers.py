@@ -26,7 +26,7 @@ _PREFIX = re.compile(
     | (?:<[0-9]++>)?+ (?:                                                  # syslog, journalctl
           %(syslog)s \ (?:\S++(?<!:)\ )?
         | %(iso)s \ (?= (?:\S++\ )?[\w./@-]++\[[\w.-]++\]:\                # also Heroku
-            # Without a pid, it must not be a message with a time, such as "Not Found: /a".
+            # Without a pid, rule out an app's timed message, such as "Not Found: /a".
             | (?:\S++\ )?[^\s:]++:\ \{ | [a-z0-9]\S*+\ [^\s:]++:\ (?!/|https?:)
           ) (?:\S++(?<!:)\ )?
       ) (?P<program>[^\s:{"]++) :[ ]
@@ -54,10 +54,10 @@ Content = bytes | Fields
 
 
 class Unwrapper:
-    """One for each file, since a runtime may cut a long line into several."""
+    """Each file needs its own unwrapper, since a runtime may cut a long line into several."""
 
     def __init__(self) -> None:
-        # The start of each line whose last part has not come, by what its parts have in common.
+        # The start of each line whose last part has not come, by its stream or its writer.
         self._open_lines: dict[object, bytearray] = {}
         self._abandoned = 0
         self._has_journal_fields = False
@@ -90,7 +90,7 @@ class Unwrapper:
         if prefix["stream"]:
             return self._joined(prefix["stream"], rest, is_last=prefix["part"] == b"F")
         if writer := prefix["program"] or prefix["field"]:
-            # In a journal's text, only its size tells that Docker cut the line here.
+            # In a journal's text, only the size of a part tells that Docker cut the line.
             return self._joined(writer, rest, is_last=len(rest) != _DOCKER_PART)
         return rest
 
