@@ -124,8 +124,8 @@ VALUES = [*"../secret.txt ..%252Fx ..%5Cx a%2520b %FF %00 //b.test 1 %0A../%22".
 ATTACKS = [
     f"{path}?{query}"
     for path in ("/", "/download", "/download/a", "/a/1", "/unlogged")
-    for query in ("file=../secret.txt", "file=..%252Fsecret.txt", "q=../a&path=..%5Cx", "../x=1")
-] + ["/static../secret", "/download/a../secret", "/download/..%2Fsecret"]
+    for query in ("file=../secret.txt", "file=..%252Fsecret.txt", "q=../a&path=..%5Cx", "dir=..")
+] + ["/a?../x=1", "/static../secret", "/download/a../secret", "/download/..%2Fsecret"]
 
 
 def hostile_entry(random):

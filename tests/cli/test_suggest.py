@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.cli.policies import hosts, methods, policies, targets
 from tests.cli.test_audit import LOG, log_of
 from tests.support.needs import data_file
-from urlgate import Policy, Preset, check
+from urlgate import TRACKING_PARAMS, Policy, Preset, check
 from urlgate.cli.audit.search import NEVER_RELAXED
 from urlgate.cli.audit.suggest import suggest
 from urlgate.cli.audit.tally import Tally
@@ -188,6 +188,14 @@ def test_a_dropped_parameter_is_kept_unless_it_tracks(urlgate, file):
     assert policy.routes == {"/p": {"keep_params": ("id", "page")}}
     assert "in tracking parameters only: 1" in text
     assert "0123456789" not in text
+
+
+@pytest.mark.parametrize("preset", get_args(Preset))
+def test_no_tag_that_a_preset_drops_is_kept(urlgate, file, preset):
+    dropped = replay_of(Policy(preset=preset)).judge(Entry(b"/")).rules.dropped
+    tags = [name.replace("*", "x") for name in (dropped.written if dropped else TRACKING_PARAMS)]
+    log = worked(*(f"/p?{tag}=1" for tag in tags))
+    assert suggested(urlgate, file, log, "--preset", preset)[1] == Policy(preset=preset)
 
 
 def test_a_suggestion_says_when_a_preset_is_simpler(urlgate, file):

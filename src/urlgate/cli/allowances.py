@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from functools import cache
+from typing import NamedTuple, get_args
 
-from .. import TRACKING_PARAMS
 from .._config.rules import Rules
 from .._rules.patterns import Patterns
 from .._rules.query import decoded_names, name_as_text
@@ -12,7 +12,8 @@ from .._rules.table import RULES
 from .._syntax.target import split_target
 from .._text.percent import quote_path, to_wire
 from .._text.unicode import nfc_if_safe
-from ..verdict import Finding
+from ..policy import Policy, settings_of
+from ..verdict import Finding, Preset
 from .entry import Entry
 from .replay import Replay, Table, host_name_of
 
@@ -23,7 +24,6 @@ _MAX_DECLARED = 5
 _FLAG = re.compile(rb"[A-Za-z_-]{1,20}").fullmatch
 
 PARAM_LISTS = ("keep_params", "drop_params")
-is_tracking = Patterns(TRACKING_PARAMS).matches
 
 # What can reach the app once a rule is relaxed, or a parameter has this kind.
 _WARNINGS = {
@@ -139,6 +139,17 @@ def _kinds_for(code: str, param: str, entry: Entry, policy: Replay) -> list[str]
 def warnings_for(allowances: Iterable[Allowance]) -> list[str]:
     topics = ({"rules": name, "params": value}.get(key, key) for key, name, value in allowances)
     return [_WARNINGS[topic] for topic in dict.fromkeys(topics) if topic in _WARNINGS]
+
+
+def is_tracking(param: str) -> bool:
+    return bool(_dropped_by_any_preset().matches(param))
+
+
+@cache
+def _dropped_by_any_preset() -> Patterns:
+    policies = (Replay(settings_of(Policy(preset=preset))) for preset in get_args(Preset))
+    lists = filter(None, (policy.judge(Entry(b"/")).rules.dropped for policy in policies))
+    return Patterns(pattern for dropped in lists for pattern in dropped.written)
 
 
 def can_be_named(param: str) -> bool:
