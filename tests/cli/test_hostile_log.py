@@ -8,6 +8,7 @@ import pytest
 
 from tests.cli.test_suggest import OFFER, suggested, suggestion_for, with_comments_followed, worked
 from urlgate import Policy, check
+from urlgate.cli.audit.params import SEARCH_NAMES
 from urlgate.cli.entry import Entry
 
 GUARD = "--preset", "guard"
@@ -126,6 +127,8 @@ ATTACKS = [
     for path in ("/", "/download", "/download/a", "/a/1", "/unlogged")
     for query in ("file=../secret.txt", "file=..%252Fsecret.txt", "q=../a&path=..%5Cx", "dir=..")
 ] + ["/a?../x=1", "/static../secret", "/download/a../secret", "/download/..%2Fsecret"]
+# Neither has `..` outside a search, but the first asks for `text` and the second for a whole rule.
+DECOYS = ["/download?file=a%2520b", "/download?" + "&".join(f"{n}=../a" for n in SEARCH_NAMES)]
 
 
 def hostile_entry(random):
@@ -142,7 +145,8 @@ def hostile_entry(random):
 def test_no_log_lets_an_attack_in_or_breaks_the_toml(seed):
     random, audited = Random(seed), POLICIES[seed % len(POLICIES)]
     entries = [hostile_entry(random) for _ in range(random.choice([5, 40, 250]))]
-    entries += [Entry(target.encode(), 200, b"a.test") for target in random.sample(ATTACKS, 5)]
+    aimed = [*random.sample(ATTACKS, 5), *DECOYS]
+    entries += [Entry(target.encode(), 200, b"a.test") for target in aimed]
     text = suggestion_for(entries, audited)
     policy = Policy.from_mapping(tomllib.loads(text))
 
