@@ -25,7 +25,7 @@ PAIRS = [
 
 def routed_policy(random):
     return Policy(
-        preset=random.choice(["default", "strict", "cache", "guard"]),
+        preset=random.choice(["default", "strict", "cache", "guard", "guard-cache"]),
         routes=dict(random.sample(sorted(ROUTES.items()), random.randint(0, 5))),
         params=random.choice([{}, {"file": "file-name"}, {"next": "local-url", "a.b": "text"}]),
         allowed_hosts=random.choice([None, None, [".a.test"]]),

@@ -152,6 +152,27 @@ def test_no_other_write_is_told_of_guard(stack, records, policy, target):
     assert not any("guard" in record.message for record in records())
 
 
+@every_stack
+@pytest.mark.parametrize(
+    ("keys", "verbs"),
+    [
+        ({"preset": "guard"}, ["dropped a"]),
+        ({"preset": "cache", "enforce": False}, ["would dro"]),
+        ({"preset": "guard-cache"}, []),
+    ],
+)
+def test_a_write_that_loses_a_parameter_is_a_warning(stack, records, keys, verbs):
+    send = stacks.client(stack, {"keep_params": ["id"], "drop_params": ["utm_*"], **keys})
+    send("/p?id=7&dry_run=secret")
+    send("/p?id=7&utm_id=1", method="DELETE")
+    send("/p?id=7&utm_id=1&dry_run=secret", method="DELETE")
+    warnings = [r for r in records() if r.levelno == logging.WARNING and r.urlgate_rule]
+    assert [warning.message[:9] for warning in warnings] == verbs
+    for warning in warnings:
+        assert "param='dry_run'; under the preset 'guard-cache'" in warning.message
+        assert (warning.urlgate_param, "secret" in warning.message) == ("dry_run", False)
+
+
 def test_the_rate_is_each_rules_own_and_needs_no_thread(records, clock):
     send = stacks.client("wsgi")
     with mock.patch.object(threading.Thread, "start", side_effect=RuntimeError):

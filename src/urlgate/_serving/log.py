@@ -1,12 +1,14 @@
 """Logs findings: one bounded ASCII line each, with no query values, and at a bounded rate."""
 
 import logging
+from dataclasses import replace
 
 from .._config.rules import FIXING
 from .._judge.result import Result
+from .._rules.query import decoded_names, name_as_text
 from .._rules.table import RULES
 from .._syntax.target import split_target
-from .._text.percent import decode, to_wire
+from .._text.percent import decode, readable, to_wire
 from ..verdict import Action, Finding, Outcome
 from .log_rate import Kind, RateLimit
 from .request import Request, Store
@@ -51,7 +53,9 @@ _VERBS = {
 }
 # A websocket has no method.
 _READS = ("GET", "HEAD", "OPTIONS", None)
-_ADVICE = "; it may reach another name than the one sent, which the preset 'guard' never allows"
+_LINE = "%s rule=%s method=%s host=%s path=%s%s"
+_RENAME_ADVICE = "; it may reach another name than was sent, which the preset 'guard' never allows"
+_DROP_ADVICE = "; under the preset 'guard-cache', keep_params applies only to a GET or HEAD"
 
 
 class Log:
@@ -60,8 +64,10 @@ class Log:
 
     def findings(self, result: Result, request: Request, store: Store) -> None:
         """`store` is the scope or environ, which has the client's address."""
-        action = _strongest_action(result)
-        is_renamed = request.method not in _READS and _renames(result)
+        action, is_write = _strongest_action(result), request.method not in _READS
+        if is_write and (lost := _lost_to_keep_params(result)) is not None:
+            self._lost_parameter(lost, result, request, store)
+        is_renamed = is_write and _renames(result)
         level = logging.WARNING if is_renamed else _LEVELS[action]
         if not logger.isEnabledFor(level):
             return
@@ -77,11 +83,23 @@ class Log:
             f" {key}={_quoted(to_wire(v))}" for key, v in extras.items() if v is not None
         )
         if is_renamed:
-            verb, more = "changed the path of a write", more + _ADVICE
-        path = split_target(result.original[:4096])[1].partition(b"#")[0]
+            verb, more = "changed the path of a write", more + _RENAME_ADVICE
         attributes = _attributes(finding, result.outcome, store)
-        line = "%s rule=%s method=%s host=%s path=%s%s"
-        logger.log(level, line, verb, rule, *_described(request, path), more, extra=attributes)
+        described = _described(request, _path_as_sent(result))
+        logger.log(level, _LINE, verb, rule, *described, more, extra=attributes)
+
+    def _lost_parameter(self, name: str, result: Result, request: Request, store: Store) -> None:
+        rule = "dropped-param"
+        if self._rate.admits((rule, logging.WARNING, result.fired[rule], result.outcome)):
+            verb = "would drop" if result.outcome == "pass" else "dropped"
+            logger.warning(
+                _LINE,
+                f"{verb} a parameter of a write",
+                rule,
+                *_described(request, _path_as_sent(result)),
+                f" param={_quoted(to_wire(name))}{_DROP_ADVICE}",
+                extra=_attributes(replace(result.finding(rule), param=name), result.outcome, store),
+            )
 
     def made_private(self, request: Request, enforce: bool, content_type: str) -> None:
         if self._rate.admits(("cache-deception", logging.WARNING, None, None)):
@@ -120,6 +138,19 @@ def _strongest_action(result: Result) -> Action:
     return "fallback" if "fallback" in actions else "fix"
 
 
+def _lost_to_keep_params(result: Result) -> str | None:
+    """The first parameter that is dropped only because `keep_params` lacks it."""
+    if result.fired.get("dropped-param") not in FIXING or result.enforced_outcome != "rewrite":
+        return None
+    pairs = [*filter(None, split_target(result.original)[2].split(b"&"))]
+    lists = [rules.dropped for rules in result.routes if rules.dropped]
+    for name in dict.fromkeys(decoded_names(pairs)):
+        text = name_as_text(name)
+        if any(dropped.matches(text) and not dropped.is_listed(text) for dropped in lists):
+            return readable(name)
+    return None
+
+
 def _renames(result: Result) -> bool:
     """Whether a preset that respells names gives the app, or the client, another decoded path."""
     if result.outcome not in ("rewrite", "redirect"):
@@ -132,6 +163,11 @@ def _renames(result: Result) -> bool:
 def _renaming_rule(result: Result) -> str:
     fixed = [code for code in RULES if result.fired.get(code) in FIXING]
     return next((code for code in fixed if RULES[code].changes_text and RULES[code].fix_path), "")
+
+
+def _path_as_sent(result: Result) -> bytes:
+    """Only its start, which is more than a line shows."""
+    return split_target(result.original[:4096])[1].partition(b"#")[0]
 
 
 def _described(request: Request, path: bytes) -> tuple[str, str, str]:
