@@ -91,10 +91,8 @@ class UrlGateMiddleware:
 
         if decision.judged_path or decision.answer or not decision.is_enforced:
             write_scope(scope, request, decision)
-            answer = decision.answer
-            if decision.verdict is not None:
-                answer = await self.answer_to(decision, scope, receive)
-            if answer:
+            has_work = decision.answer or decision.on_verdict
+            if has_work and (answer := await self.answer_to(decision, scope, receive)):
                 return await _send_answer(answer, scope, send)
             decision = self.adjusted(decision, request, scope)
         if not (self.answers_errors or decision.watches_response):

@@ -13,6 +13,7 @@ import pytest
 from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.testclient import TestClient
 
+from tests.support.logs import logged
 from tests.support.manual import as_django_settings, defined_by, samples_in, tables_in, text_of
 from tests.support.processes import ROOT
 from urlgate import safe_join
@@ -144,7 +145,9 @@ def test_honest_requests_pass(client):
 def test_report_only_mode_names_the_host_to_list(client, caplog):
     send = set_up(client, QUICK_START + "enforce = false")
     assert send("/pay", next="https://pay.test/order/7")[0] == 302
-    assert caplog.messages == samples_in(README, "text")[0].splitlines()
+    assert [record.message for record in logged(caplog)] == samples_in(README, "text")[
+        0
+    ].splitlines()
 
 
 def test_the_manual_lists_every_page():

@@ -22,6 +22,7 @@ from starlette.routing import Mount, Route
 import urlgate_starlette
 import urlgate_werkzeug
 from tests.support import stacks
+from tests.support.logs import logged
 from tests.support.stacks import call_asgi, call_wsgi
 from urlgate import Policy, RejectedError, safe_join, safe_redirect
 
@@ -100,7 +101,7 @@ def test_the_answer_is_urlgates_400(get, view, rule, policy, caplog):
     hooks = {"on_verdict": lambda _, verdict: seen.append(verdict.rule)}
     reply = get(view, policy, on_reject=lambda *_: seen.append("on_reject"), **hooks)
     assert (reply.status, reply.rule, seen) == (400, rule, [rule, "on_reject"])
-    assert [log.urlgate_rule for log in caplog.records if log.name == "urlgate"] == [rule]
+    assert [log.urlgate_rule for log in logged(caplog)] == [rule]
     assert "Traceback" not in caplog.text
 
 

@@ -12,6 +12,7 @@ from starlette.testclient import TestClient
 
 from tests.apps import flask_echo, starlette_echo
 from tests.support import stacks
+from tests.support.logs import logged
 from tests.support.wire import Reply
 from urlgate import PolicyError
 
@@ -134,7 +135,7 @@ def test_report_only_touches_nothing(send, caplog):
     views = send("/e%CC%81%00?q=%7e", policy={"enforce": False}).json()
     assert views["verdict"]["target"] == "/e%CC%81%00?q=%7e"
     assert "é" not in views["param"]
-    (record,) = [record for record in caplog.records if record.name == "urlgate"]
+    (record,) = logged(caplog)
     assert record.levelname == "WARNING"
     assert record.message.startswith("would refuse rule=control-character")
 

@@ -20,7 +20,7 @@ NFD = "/cafe%CC%81.txt"
 @pytest.fixture
 def records(caplog):
     caplog.set_level(logging.DEBUG, "urlgate")
-    return lambda: [record for record in caplog.records if record.name == "urlgate"]
+    return lambda: logged(caplog)
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ import urlgate_starlette
 from tests.apps import redirecting
 from tests.middleware import test_languages
 from tests.support import stacks
+from tests.support.logs import logged
 from urlgate import Policy, PolicyError, adapter, asgi, check, metrics, wsgi
 from urlgate._syntax.authority import MAX_AUTHORITY
 
@@ -75,10 +76,6 @@ def site(stack):
 
 def cookies_of(reply):
     return [cookie.strip().partition(";")[0] for cookie in reply.headers.get_all("Set-Cookie", [])]
-
-
-def logged(caplog):
-    return [record for record in caplog.records if record.name == "urlgate"]
 
 
 ON_SITE = [

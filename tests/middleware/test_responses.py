@@ -10,6 +10,7 @@ from django.test import RequestFactory, override_settings
 
 import urlgate_django
 from tests.support import stacks
+from tests.support.logs import logged
 from urlgate import Policy, asgi, check, wsgi
 
 GUARD = {"preset": "guard"}
@@ -202,6 +203,6 @@ def test_a_page_that_is_made_private_is_logged(send, enforce, status, lines, cap
     send(
         {**GUARD, "enforce": enforce}, "/me/x.css?token=1", status, [("Content-Type", "text/html")]
     )
-    told = [record.getMessage() for record in caplog.records if record.name == "urlgate"]
+    told = [record.getMessage() for record in logged(caplog)]
     assert [line[:15] for line in told] == lines
     assert all("path='/me/x.css' type='text/html'" in line for line in told)

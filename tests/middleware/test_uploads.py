@@ -23,6 +23,7 @@ from werkzeug.middleware.dispatcher import DispatcherMiddleware
 import urlgate_werkzeug
 from tests.apps.uploads import METHODS, MULTIPART, Site, form, gate, part
 from tests.middleware.test_tracing import Traces, tag_span
+from tests.support.logs import logged
 from tests.support.stacks import call_wsgi
 from urlgate import Policy, PolicyError, asgi, safe_join, wsgi
 
@@ -383,7 +384,8 @@ def test_flask_traces_a_finding_that_comes_after_the_app_ran(traced, finding, mo
     assert status == {"refuse": 400, "on_reject": 418, "report": reported}[mode]
     [span] = traced.traces.take()
     assert (span["http.status_code"], span["has_findings"], ended) == (status, True, [None, None])
-    assert [record.name for record in caplog.records] == ["urlgate"]
+    assert {record.name for record in caplog.records} == {"urlgate"}
+    assert len(logged(caplog)) == 1
 
 
 def test_flask_refuses_a_redirect_that_came_before_any_span(traced):

@@ -28,9 +28,7 @@ def build(stack, policy=None, guarded=True, builders=ECHO_BUILDERS, **hooks):
         middleware = ["urlgate_django.UrlGateMiddleware"] * guarded
         with override_settings(URLGATE={**policy, **hooks}, MIDDLEWARE=middleware):
             app = ASGIHandler() if stack in ASGI_STACKS else WSGIHandler()
-            # Or it would load the settings again, as they are once this block has ended.
-            for receiver in _django_middleware(app):
-                setting_changed.disconnect(receiver._note_change)
+            keep_setting(app)
         return app
     builder, plain = (builders[0], asgi) if stack in ASGI_STACKS else (builders[1], wsgi)
     if stack in ("starlette", "flask") or not guarded:
@@ -38,9 +36,11 @@ def build(stack, policy=None, guarded=True, builders=ECHO_BUILDERS, **hooks):
     return plain.UrlGateMiddleware(builder(copies=0), Policy.from_mapping(policy), **hooks)
 
 
-def _django_middleware(handler):
+def keep_setting(handler):
+    """Django's middleware would load its setting again when `override_settings` ends."""
     middleware = getattr(handler._middleware_chain, "__wrapped__", None)
-    return [middleware] if isinstance(middleware, urlgate_django.UrlGateMiddleware) else []
+    if isinstance(middleware, urlgate_django.UrlGateMiddleware):
+        setting_changed.disconnect(middleware._note_change)
 
 
 def client(stack, policy=None, guarded=True, **hooks):

@@ -26,7 +26,7 @@ from .reconcile import fixed_parameters, judge_request
 from .record import VERDICT, Record, add_to_verdict, get_verdict
 from .request import HeaderNames, Request, Store
 from .responses import answering, fallback_to
-from .settings import Hooks, check_abilities, checked_hook, listed, warn_of_missing_keys
+from .settings import Hooks, check_abilities, checked_hook, listed, warn_of_checks_that_are_off
 
 _REDIRECTS = range(300, 400)
 _NOT_FOUND = 404
@@ -55,7 +55,7 @@ class Pipeline(Shared):
     ) -> None:
         self._config = config = config_of(policy)
         check_abilities(config, redirects=checks_redirects, uploads=checks_uploads)
-        warn_of_missing_keys(config)
+        warn_of_checks_that_are_off(config)
         self._header_names = header_names
         checked = partial(checked_hook, can_await=can_await)
         self._on_verdict = tuple(checked("on_verdict", hook) for hook in listed(on_verdict))

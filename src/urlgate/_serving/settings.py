@@ -26,12 +26,14 @@ _OWN_KEYS = ("policy", "on_verdict", "on_reject")
 def read_setting(setting: object) -> tuple[Policy, dict[str, Any]]:
     """The policy, and the hooks as keywords for `Pipeline` or a middleware.
 
-    `on_verdict` is a tuple of hooks.
+    A setting is a file's name, a `Policy`, or a dictionary of a policy's keys and hooks. In the
+    result, `on_verdict` is a tuple of hooks.
     """
-    if isinstance(setting, Policy):
-        return setting, {}
+    if isinstance(setting, Policy | str | os.PathLike):
+        setting = {"policy": setting}
     if not isinstance(setting, Mapping):
-        raise PolicyError(f"expected a dict or a Policy, not {type(setting).__name__}")
+        kind = type(setting).__name__
+        raise PolicyError(f"expected a dict, a Policy or a file's name, not {kind}")
     keys = {key: value for key, value in setting.items() if key not in _OWN_KEYS}
     check_key_names(keys, _OWN_KEYS)
     hooks: dict[str, Any] = {}
@@ -107,8 +109,9 @@ def check_abilities(config: Config, *, redirects: bool, uploads: bool) -> None:
         )
 
 
-def warn_of_missing_keys(config: Config) -> None:
-    """An action alone does not switch on a rule that needs a key."""
+def warn_of_checks_that_are_off(config: Config) -> None:
+    if not config.top.enforce:
+        logger.warning("the policy has enforce = false, so urlgate only reports what it finds")
     for code in RULES:
         if (key := config.missing_key(code)) and config.asks_for(code):
             logger.warning("the policy gives %s an action, but it is off without %s", code, key)
