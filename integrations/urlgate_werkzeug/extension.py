@@ -5,9 +5,11 @@ import warnings
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from functools import partial
+from http import HTTPStatus
+from os import PathLike
 from types import MethodType
 from typing import TYPE_CHECKING, Any
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.wrappers import Request
@@ -26,22 +28,27 @@ _MAX_WRAPPERS = 50
 # The key in `app.extensions` of a copy of the setting that is in force.
 _SETTING_READ = "urlgate.setting"
 
+_Setting = str | PathLike[str] | Policy | Mapping[str, Any]
+# Not None, which is what an unset environment variable gives, and must not mean "no policy".
+_NOT_GIVEN: Any = object()
+
 
 class UrlGate:
-    """Wraps `app.wsgi_app`, with the policy's keys and the hooks from `app.config["URLGATE"]`."""
+    """Wraps `app.wsgi_app`.
 
-    def __init__(self, app: "Flask | None" = None) -> None:
+    `setting` is a policy file's name, a `Policy`, or a dictionary of a policy's keys and hooks.
+    Without it, `app.config["URLGATE"]` is read.
+    """
+
+    _setting = _NOT_GIVEN
+
+    def __init__(self, app: "Flask | None" = None, setting: _Setting = _NOT_GIVEN) -> None:
+        self._setting = setting
         if app is not None:
             self.init_app(app)
 
-    def init_app(self, app: "Flask") -> None:
-        if warning := adapter.name_warning(app.config):
-            logging.getLogger("urlgate").warning(warning)
-        setting = app.config.get("URLGATE", {})
-        try:
-            policy, hooks = read_setting(setting)
-        except PolicyError as error:
-            raise PolicyError(f'app.config["URLGATE"]: {error}') from None
+    def init_app(self, app: "Flask", setting: _Setting = _NOT_GIVEN) -> None:
+        policy, hooks = _read(app, self._setting if setting is _NOT_GIVEN else setting)
         if any(isinstance(layer, ProxyFix) for layer in _layers(app.wsgi_app)):
             warnings.warn(
                 "app.wsgi_app is already wrapped in ProxyFix, so urlgate cannot see the forwarded "
@@ -62,7 +69,20 @@ class UrlGate:
         )
         app.url_map.converters.setdefault("segment", SegmentConverter)
         app.extensions["urlgate"] = self
-        app.extensions[_SETTING_READ] = _copied(setting)
+        app.extensions[_SETTING_READ] = _copied(app.config.get("URLGATE", {}))
+
+
+def _read(app: "Flask", setting: _Setting) -> tuple[Policy, dict[str, Any]]:
+    if setting is not _NOT_GIVEN:
+        if "URLGATE" in app.config:
+            raise PolicyError('give the setting to UrlGate or in app.config["URLGATE"], not both')
+        return read_setting(setting)
+    if warning := adapter.name_warning(app.config):
+        logging.getLogger("urlgate").warning(warning)
+    try:
+        return read_setting(app.config.get("URLGATE", {}))
+    except PolicyError as error:
+        raise PolicyError(f'app.config["URLGATE"]: {error}') from None
 
 
 class _FlaskMiddleware(TracedMiddleware):
@@ -80,16 +100,25 @@ class _FlaskMiddleware(TracedMiddleware):
 
     def handle_error(self, apps_handlers: Callable[[Exception], Any], error: Exception) -> Any:
         """Not an `errorhandler`, which would come before the app's own for a base class."""
+        try:
+            result = apps_handlers(error)
+        except RejectedError as unhandled:
+            if answer := self._answer_to_error(unhandled):
+                return answer
+            raise
+        if not isinstance(error, RejectedError) or _has_own_handler(self.flask_app, error):
+            return result
+        response = self.flask_app.make_response(result)
+        is_taken_for_a_bug = response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR
+        return (is_taken_for_a_bug and self._answer_to_error(error)) or response
+
+    def _answer_to_error(self, error: RejectedError) -> WSGIApplication | None:
+        """None unless a `safe_` helper raised the error."""
         from flask import request
 
-        try:
-            return apps_handlers(error)
-        except RejectedError as unhandled:
-            environ = request.environ
-            refusal = self.pipeline.refuse(unhandled, adapter.read_environ(environ), environ)
-            if refusal is None:
-                raise
-            return self.answer_to(refusal, environ)
+        environ = request.environ
+        refusal = self.pipeline.refuse(error, adapter.read_environ(environ), environ)
+        return refusal and self.answer_to(refusal, environ)
 
     def adjusted(
         self, decision: adapter.Decision, request: adapter.Request, environ: WSGIEnvironment
@@ -105,6 +134,17 @@ class _FlaskMiddleware(TracedMiddleware):
         # A wrapper inside urlgate, such as DispatcherMiddleware, may lead to other apps.
         if self.app != MethodType(Flask.wsgi_app, self.flask_app):
             super()._patch_router(policy)
+
+
+def _has_own_handler(app: "Flask", error: RejectedError) -> bool:
+    """Whether the handler that Flask picks is for `RejectedError`, and not for a base class."""
+    from flask import request
+
+    for scope in *request.blueprints, None:
+        for cls in type(error).__mro__:
+            if cls in app.error_handler_spec[scope][None]:
+                return issubclass(cls, RejectedError)
+    return False
 
 
 def _warn_if_changed(app: "Flask") -> None:
