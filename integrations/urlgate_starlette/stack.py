@@ -19,7 +19,7 @@ _MAX_LAYERS = 50
 _NOT_FOUND = 404
 
 
-def _layers(app: Any) -> Iterator[Any]:
+def layers(app: Any) -> Iterator[Any]:
     """From `app` inwards, as far as the router."""
     for _ in range(_MAX_LAYERS):
         yield app
@@ -29,7 +29,7 @@ def _layers(app: Any) -> Iterator[Any]:
 
 def answering_not_found(app: ASGIApp) -> ASGIApp:
     """On a mount or route a 404 may be raised. Send it as a response, for `fallback` to replace."""
-    if any(isinstance(layer, ExceptionMiddleware | Starlette) for layer in _layers(app)):
+    if any(isinstance(layer, ExceptionMiddleware | Starlette) for layer in layers(app)):
         return app
 
     async def answering(scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,7 +46,7 @@ def answering_not_found(app: ASGIApp) -> ASGIApp:
 def without_tracer(app: ASGIApp) -> tuple[ASGIApp, Any]:
     """Takes OpenTelemetry's middleware out. Returns the stack, and that middleware or None."""
     outer = None
-    for layer in _layers(app):
+    for layer in layers(app):
         if type(layer).__module__ == "opentelemetry.instrumentation.asgi":
             if outer is None:
                 return layer.app, copy(layer)

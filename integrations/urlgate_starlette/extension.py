@@ -1,0 +1,55 @@
+"""`UrlGate`, the one call that sets urlgate up in a Starlette or FastAPI app."""
+
+from collections.abc import Mapping
+from itertools import dropwhile
+from os import PathLike
+from types import MappingProxyType
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.types import ASGIApp, Receive, Scope
+
+from urlgate import Policy, RejectedError, adapter
+
+from .answers import AnswerThroughCors
+from .middleware import UrlGateMiddleware
+from .mounted import answering_in_mounted_apps
+
+
+class UrlGate:
+    """Adds the middleware to `app`, as `app.add_middleware` would at this point.
+
+    `setting` is a policy file's name, a `Policy`, or a dictionary of a policy's keys and hooks.
+    """
+
+    def __init__(
+        self,
+        app: Starlette,
+        setting: str | PathLike[str] | Policy | Mapping[str, Any] = MappingProxyType({}),
+    ) -> None:
+        policy, hooks = adapter.read_setting(setting)
+        self._app = app
+        middleware: Any = _AppsMiddleware
+        app.add_middleware(middleware, policy=policy, added_by=self, **hooks)
+
+
+class _AppsMiddleware(UrlGateMiddleware):
+    """Starlette builds it at start-up, when the app has all its middleware and mounts."""
+
+    def __init__(self, app: ASGIApp, policy: Policy, added_by: UrlGate, **hooks: Any) -> None:
+        super().__init__(app, policy, **hooks)
+        owner = added_by._app
+        # Middleware further out sees urlgate's answers anyway.
+        inner = dropwhile(lambda m: m.kwargs.get("added_by") is not added_by, owner.user_middleware)
+        self._through_cors = AnswerThroughCors(inner)
+        self.app = answering_in_mounted_apps(self.app, owner, self)
+
+    def app_handles(self, error: RejectedError, scope: Scope) -> bool:
+        """Only the handler for `Exception` runs further out, and urlgate answers in its place."""
+        return False
+
+    async def answer_to(
+        self, decision: adapter.Decision, scope: Scope, receive: Receive
+    ) -> adapter.Response | None:
+        answer = await super().answer_to(decision, scope, receive)
+        return answer and await self._through_cors(answer, scope, receive)
