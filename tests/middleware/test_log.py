@@ -10,6 +10,7 @@ from unittest import mock
 import pytest
 
 from tests.support import stacks
+from tests.support.logs import logged
 from tests.support.processes import ROOT
 
 every_stack = pytest.mark.parametrize("stack", stacks.STACKS)
