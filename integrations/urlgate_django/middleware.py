@@ -62,7 +62,7 @@ class UrlGateMiddleware:
         return (self._respond_async if self._is_async else self._respond)(request, read, decision)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
-        """Answers for `safe_join` and `safe_redirect`, if a view lets their error through."""
+        """Answers for a `safe_` helper, if a view lets its error through."""
         if not isinstance(error, RejectedError):
             return None
         refusal = self._pipeline.refuse(error, read_request(request), store_of(request))

@@ -6,6 +6,7 @@ from ._judge.check import check
 from ._syntax.authority import canonical_host, display_host
 from ._text.idna import domain_to_ascii
 from ._toolkit.encoding import decode_once, encode_component
+from ._toolkit.folders import safe_path
 from ._toolkit.iri import iri_to_uri, uri_to_iri
 from ._toolkit.safe import safe_join, safe_redirect
 from ._toolkit.urls import build_url, normalize_url
@@ -34,6 +35,7 @@ __all__ = [
     "iri_to_uri",
     "normalize_url",
     "safe_join",
+    "safe_path",
     "safe_redirect",
     "uri_to_iri",
 ]

@@ -55,7 +55,7 @@ class UrlGateMiddleware:
 
     # A subclass that sets this overrides `checking_uploads`.
     checks_uploads: ClassVar[bool] = False
-    # With this, an error of `safe_join` or `safe_redirect` that leaves the app is answered.
+    # With this, a `safe_` helper's error that leaves the app is answered.
     answers_errors: ClassVar[bool] = False
 
     def __init__(
@@ -192,7 +192,7 @@ class _Watch:
         return late.answer is not None or self.dropped > _MAX_DROPPED_MESSAGES
 
     async def answers_error(self, error: Exception) -> bool:
-        """Answer for `safe_join` or `safe_redirect`, unless the app has answered or is about to."""
+        """Answer for a `safe_` helper's error, unless the app has answered or is about to."""
         gate, scope = self.gate, self.scope
         if self.has_started or scope["type"] != "http" or not isinstance(error, RejectedError):
             return False

@@ -8,7 +8,8 @@ class PolicyError(ValueError):
 class RejectedError(ValueError):
     """A URL, host or component was refused. `rule` is the code of the rule that refused it.
 
-    From `safe_join` and `safe_redirect`, `detail` says which condition the value failed.
+    From `safe_path`, `safe_join` and `safe_redirect`, `detail` says which condition the value
+    failed.
     """
 
     detail: str | None = None

@@ -46,10 +46,9 @@ _NOT_IN_NATIVE_PATH = (
 
 def file_fault(kind: FileKind, value: bytes) -> str | None:
     """Why `value` is not of this kind, or None if it is. It has been decoded once."""
-    on_windows = _on_windows()
-    if kind == "native-path" and not on_windows:
+    if kind == "native-path" and not on_windows():
         return _fault_as_is_or_trimmed(_fault_in_native_path, value, SPACES)
-    if kind != "file-name" and len(value) <= _MAX_NAME and _PLAIN_PATH(value) and not on_windows:
+    if kind != "file-name" and len(value) <= _MAX_NAME and _PLAIN_PATH(value) and not on_windows():
         return None
     if not value.isascii() and BAD_UTF8.search(to_text(value)):
         return "it is not UTF-8"
@@ -83,7 +82,7 @@ def _fault_in_name(name: bytes) -> str | None:
     for pattern, fault in _NOT_IN_NAME:
         if pattern.search(text):
             return fault
-    if _on_windows() and _RESERVED_ON_WINDOWS.search(text):
+    if on_windows() and _RESERVED_ON_WINDOWS.search(text):
         return "Windows reserves a name in it"
     return None
 
@@ -100,5 +99,5 @@ def _fault_in_native_path(path: bytes) -> str | None:
     return next((fault for pattern, fault in _NOT_IN_NATIVE_PATH if pattern.search(text)), None)
 
 
-def _on_windows() -> bool:
+def on_windows() -> bool:
     return sys.platform.startswith("win")

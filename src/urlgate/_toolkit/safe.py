@@ -1,7 +1,8 @@
 """The checks of declared values, for those that come from a body or a header."""
 
 import os
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, overload
+from pathlib import Path
+from typing import Any, TypeVar, get_args, overload
 
 from .._rules.files import FileKind, file_fault
 from .._rules.local_urls import Site, local_url_fault
@@ -9,9 +10,6 @@ from .._rules.table import RULES
 from .._text.percent import to_wire
 from ..errors import RejectedError
 from ..policy import Policy, config_of
-
-if TYPE_CHECKING:
-    from pathlib import Path
 
 _Default = TypeVar("_Default")
 _RAISE: Any = object()
@@ -21,24 +19,19 @@ def safe_join(
     directory: str | os.PathLike[str],
     *parts: str | os.PathLike[str] | None,
     kind: FileKind = "file-path",
-) -> "Path":
+) -> Path:
     """Join each part, which must be of `kind`, to `directory`, or raise `RejectedError`.
 
     A part that is not text, as a missing field's None, is refused too. It reads no disk, and so
     does not see symbolic links.
     """
-    # It takes longer to import than much of urlgate.
-    from pathlib import Path
-
     if kind not in get_args(FileKind):
         raise ValueError(f"unknown kind {kind!r}; choose from {', '.join(get_args(FileKind))}")
     path = Path(directory)
     for part in parts:
-        text = os.fspath(part) if isinstance(part, os.PathLike) else part
-        if not isinstance(text, str):
-            raise _refusal("unsafe-file", "it is missing, or is not text")
-        if fault := file_fault(kind, to_wire(text)) or _fault_on_disk(text):
-            raise _refusal("unsafe-file", fault)
+        text = file_name_in(part)
+        if fault := file_fault(kind, to_wire(text)):
+            raise refusal("unsafe-file", fault)
         path /= text
     return path
 
@@ -64,7 +57,7 @@ def safe_redirect(
     if default is not _RAISE and (fault or not url):
         return default
     if fault:
-        raise _refusal("unsafe-redirect", fault)
+        raise refusal("unsafe-redirect", fault)
     return url
 
 
@@ -78,15 +71,19 @@ def _url_fault(url: object, site: Site) -> str | None:
     return local_url_fault(wire, site)
 
 
-def _fault_on_disk(name: str) -> str | None:
+def file_name_in(value: object) -> str:
+    """The text of a client's value. Refuses one that this system could not take as a path."""
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str):
+        raise refusal("unsafe-file", "it is missing, or is not text")
     try:
-        os.fsencode(name)
+        os.fsencode(text)
     except UnicodeEncodeError:
-        return "this system cannot write it as a file's name"
-    return None
+        raise refusal("unsafe-file", "this system cannot write it as a file's name") from None
+    return text
 
 
-def _refusal(code: str, fault: str) -> RejectedError:
+def refusal(code: str, fault: str) -> RejectedError:
     error = RejectedError(code, RULES[code].problem)
     error.detail = fault
     return error
