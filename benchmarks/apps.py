@@ -1,6 +1,7 @@
 """The access log through a hello-world app in this process, with and without urlgate."""
 
 from functools import partial
+from urllib.parse import unquote
 
 import django
 import flask
@@ -11,19 +12,19 @@ from django.http import HttpResponse
 from django.urls import re_path
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.responses import PlainTextResponse
+from starlette.responses import Response
 from starlette.routing import Route
 
 import urlgate_starlette
 import urlgate_werkzeug
 from urlgate import Policy
 
-from . import traffic
+from . import policies, traffic
 from .middleware import seconds_each
-from .requests import HOST, through_asgi, through_wsgi
+from .requests import HOST, HTML, through_asgi, through_wsgi, type_of
 from .timing import microseconds, print_table
 
-POLICY = Policy(allowed_hosts=[HOST])
+POLICY = Policy(**policies.QUICK_START)
 
 # What `startproject` writes, but for the login and messages, which need a database.
 USUAL_MIDDLEWARE = [
@@ -34,7 +35,12 @@ USUAL_MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
-urlpatterns = [re_path("", lambda request: HttpResponse("hello"))]
+# Looked up beforehand, since guessing a type takes longer than some of these apps do.
+_TYPES = {unquote(t.partition("?")[0]): type_of(t) for t in traffic.log_targets()}
+
+urlpatterns = [
+    re_path("", lambda request: HttpResponse("hello", content_type=_TYPES.get(request.path, HTML)))
+]
 
 
 class Idle:
@@ -53,7 +59,7 @@ class IdleAsgi(Idle):
 
 
 async def hello(request):
-    return PlainTextResponse("hello")
+    return Response("hello", media_type=_TYPES.get(request.scope["path"], HTML))
 
 
 def starlette_app(kind):
@@ -91,12 +97,13 @@ def through_django(handler, targets):
 def flask_app(kind):
     app = flask.Flask(__name__, static_folder=None)
     for rule in ("/", "/<path:path>"):
-        app.add_url_rule(rule, rule, lambda path="": "hello")
+        app.add_url_rule(
+            rule, rule, lambda path="": ("hello", {"Content-Type": _TYPES.get(f"/{path}", HTML)})
+        )
     if kind == "idle":
         app.wsgi_app = Idle(app.wsgi_app)
     elif kind == "guarded":
-        app.config["URLGATE"] = POLICY
-        urlgate_werkzeug.UrlGate(app)
+        urlgate_werkzeug.UrlGate(app, POLICY)
     return app
 
 

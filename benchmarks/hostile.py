@@ -12,12 +12,11 @@ from .timing import best_times, print_table
 
 SIZE = 16_000
 POLICIES = {
-    "default": {},
-    "`guard` with declared parameters": policies.DECLARED | policies.TENANTS,
+    "the quick start": {},
+    "with declared parameters": policies.DECLARED | policies.TENANTS,
     "report-only": {"enforce": False},
-    "`cache` with `no_vary_search`": policies.NO_VARY_SEARCH,
-    "`cache` with 1,000 routes": policies.CACHE | policies.routes(1000),
-    "10,000 wildcard hosts": policies.WILDCARDS,
+    "`guard-cache` with 1,000 routes": policies.CACHE | policies.routes(1000),
+    "`cache` with `no_vary_search`": {"preset": "cache", "no_vary_search": True},
 }
 
 # Each ending sets off work that would be skipped without it.

@@ -66,7 +66,7 @@ def _posting(app, part, options, _):
 
 def run():
     # In report-only mode no refusal cuts the work short.
-    app = guarded(_read_body, check_uploads=True, enforce=False)
+    app = guarded(_read_body, enforce=False)
     times = best_times({name: partial(_posting, app, *each) for name, each in SHAPES.items()}, 3)
     unit = times["honest: small fields"]
     rows = [[name, f"{time * 1e3:.0f} ms", f"{time / unit:.2f}"] for name, time in times.items()]

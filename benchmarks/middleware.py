@@ -1,16 +1,17 @@
-"""What the ASGI middleware adds to a request, in units of what Starlette's host check adds."""
+"""What the Starlette integration adds to a request, in units of Starlette's host check."""
 
 import logging
+import re
 from functools import partial
-from itertools import cycle
+from itertools import cycle, filterfalse
 
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 import urlgate_starlette
-from urlgate import Policy, asgi, check
+from urlgate import STATIC_SUFFIXES, Policy, check
 
 from . import policies, traffic
-from .requests import HOST, hello, through_asgi
+from .requests import HOST, HTML, hello, through_asgi
 from .timing import best_times, in_batches, microseconds, print_table
 
 # Refusals are logged as usual, but to nowhere.
@@ -18,12 +19,18 @@ logging.getLogger("urlgate").addHandler(logging.NullHandler())
 
 HOST_CHECK = TrustedHostMiddleware(hello, [HOST])
 _MOST = 6000
+# With no escape, and nothing else that a rule would look at.
+_PLAIN = re.compile(r"(?!.*[./]{2})[\w./-]+(\?[\w=&+,-]+)?").fullmatch
 
 
 def guarded(app=hello, **policy):
-    # Only Starlette's has a form parser to ask.
-    gate = urlgate_starlette if policy.get("check_uploads") else asgi
-    return gate.UrlGateMiddleware(app, Policy(**{"allowed_hosts": [HOST], **policy}))
+    """The Starlette integration under the quick start, with `policy` laid over that."""
+    return urlgate_starlette.UrlGateMiddleware(app, Policy(**policies.QUICK_START | policy))
+
+
+async def _always_html(scope, receive, send):
+    scope["state"]["type"] = HTML.encode()
+    await hello(scope, receive, send)
 
 
 def seconds_each(apps, targets, through=through_asgi, rounds=7, our_targets=None):
@@ -40,11 +47,6 @@ def seconds_each(apps, targets, through=through_asgi, rounds=7, our_targets=None
     return {name: time / len(targets) for name, time in times.items()}
 
 
-def _passing(targets, **policy):
-    policy = Policy(**policy)
-    return [target for target in targets if not check(target, policy=policy).findings][:_MOST]
-
-
 def _at(origins, targets):
     return [origin + target for origin, target in zip(cycle(origins), targets)]
 
@@ -53,42 +55,47 @@ def _on_routes(count, targets):
     return _at([f"/section{number}" for number in range(count)], targets)
 
 
+def _is_static(target):
+    return target.partition("?")[0].lower().endswith(STATIC_SUFFIXES)
+
+
 def _cases():
-    """A title, a policy and its requests: targets, or whole URLs where the host matters."""
-    canonical = traffic.canonical()
-    some = canonical[:: len(canonical) // _MOST]
-    keys = [check(target, policy=Policy(preset="cache")).target for target in canonical]
-    queries = _passing([key for key in dict.fromkeys(keys) if "?" in key], preset="cache")
-    cached = _passing(some, preset="cache")
+    """A title, the app, and its requests: targets, or whole URLs where the host matters."""
+    plain = [target for target in traffic.canonical() if _PLAIN(target)]
+    files = [*filter(_is_static, plain)][:_MOST]
+    pages = [*filterfalse(_is_static, plain)]
+    queries = [page for page in pages if "?" in page]
+    pages = pages[:: max(len(pages) // _MOST, 1)]
+    keys = [check(target, policy=Policy(**policies.CACHE)).target for target in queries]
     tenants = [f"http://tenant{number}.example.test" for number in range(4000)]
     wildcards = [f"http://www.site{number}.test" for number in range(0, 10_000, 2)]
-    lists = [f"/list/{number}?ids[]={number}" for number in range(3000)]
     declared = [f"/get?file=reports/{n}.pdf&next=%2Faccount%2F{n}" for n in range(3000)]
+    tagged = [f"/list/{n}?sort=new&page={n}&utm_source=feed" for n in range(3000)]
+    quick_start, declaring = guarded(), guarded(**policies.DECLARED)
 
-    yield "canonical", {}, canonical
-    yield "canonical, with a non-ASCII path", {}, traffic.non_ascii()
-    yield "canonical with a query, `cache`", policies.CACHE, queries
-    yield "canonical, `cache` with `no_vary_search`", policies.NO_VARY_SEARCH, cached
-    yield "canonical, 10 routes with their own keys", policies.routes(10), _on_routes(10, some)
-    yield "canonical, 1,000 such routes", policies.routes(1000), _on_routes(1000, some)
-    yield "canonical, 10,000 wildcard hosts", policies.WILDCARDS, _at(wildcards, some)
-    yield "canonical, 4,000 tenants in turn", policies.TENANTS, _at(tenants, some)
-    yield "canonical but for `:443` in Host", {}, _at([f"https://{HOST}:443"], some)
-    yield "canonical, `guard`", policies.GUARD, _passing(some, preset="guard")
-    yield "canonical, the quick start", policies.QUICK_START, _passing(some, preset="guard")
-    yield "canonical, `guard` and two declared parameters", policies.DECLARED, declared
-    yield "rewritten", {}, traffic.rewritten()
-    yield "rewritten, `?ids[]=1`", {}, lists
-    yield "refused", {}, traffic.refused()
+    yield "a plain page", quick_start, pages
+    yield "a static file with its own type", quick_start, files
+    yield "HTML at a static path, made private", guarded(_always_html), files
+    yield "a non-ASCII path", quick_start, traffic.non_ascii()
+    yield "`:443` in Host", quick_start, _at([f"https://{HOST}:443"], pages)
+    yield "parameters are declared, but none is in the query", declaring, queries
+    yield "two declared parameters", declaring, declared
+    yield "`guard-cache`, a query in its one spelling", guarded(**policies.CACHE), keys
+    yield "`guard-cache`, a query to sort and drop from", guarded(**policies.CACHE), tagged
+    yield "10 routes", guarded(**policies.routes(10)), _on_routes(10, pages)
+    yield "1,000 routes", guarded(**policies.routes(1000)), _on_routes(1000, pages)
+    yield "10,000 wildcard hosts", guarded(**policies.WILDCARDS), _at(wildcards, pages)
+    yield "4,000 tenants in turn", guarded(**policies.TENANTS), _at(tenants, pages)
+    yield "a refusal", quick_start, traffic.refused()
 
 
 def run():
     rows = []
-    for title, policy, requests in _cases():
-        apps = {"bare": hello, "host": HOST_CHECK, "ours": guarded(**policy)}
+    for title, ours, requests in _cases():
+        apps = {"bare": hello, "host": HOST_CHECK, "ours": ours}
         # The host check always gets its one host, so that the unit is the same in every row.
-        times = seconds_each(apps, ["/"] * len(requests), rounds=5, our_targets=requests)
+        times = seconds_each(apps, ["/"] * len(requests), rounds=7, our_targets=requests)
         ours, unit = times["ours"] - times["bare"], times["host"] - times["bare"]
         figures = microseconds(ours), microseconds(unit), f"{ours / unit:.2f}"
-        rows.append([title, f"{len(requests):,}", *figures])
-    print_table(["request and policy", "distinct URLs", "urlgate", "host check", "ratio"], rows)
+        rows.append([title, f"{len(set(requests)):,}", *figures])
+    print_table(["request", "distinct URLs", "urlgate", "host check", "ratio"], rows)

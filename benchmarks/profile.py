@@ -1,14 +1,13 @@
 """Where the time goes. Each row runs the steps up to its own, and shows what that step added."""
 
-from urlgate import Policy
-from urlgate.adapter import Pipeline, read_scope, scope_header_names
+from urlgate.adapter import read_scope
 
 from . import traffic
 from .middleware import HOST_CHECK, guarded, seconds_each
-from .requests import HOST, hello
+from .requests import hello
 from .timing import print_table
 
-PIPELINE = Pipeline(Policy(allowed_hosts=[HOST]), header_names=scope_header_names)
+PIPELINE = guarded().pipeline
 
 
 async def _reading(scope, receive, send):
@@ -25,12 +24,11 @@ def run():
     steps = {
         "reading the request, and finding Host among ten headers": _reading,
         "judging, logging and deciding": _deciding,
-        "writing back, or answering": guarded(),
+        "watching the response, or answering": guarded(),
     }
     apps = {"bare": hello, "host": HOST_CHECK, **steps}
     kinds = {
         "canonical": traffic.canonical,
-        "rewritten": traffic.rewritten,
         "refused": traffic.refused,
     }
     rows = [[step] for step in steps]

@@ -1,10 +1,12 @@
 """Requests as servers build them, and loops that hand them to an app in this process."""
 
 import io
+import mimetypes
 from contextlib import suppress
 from urllib.parse import unquote
 
 HOST = "www.example.test"
+HTML = "text/html; charset=utf-8"
 HEADERS = {
     "host": HOST,
     "user-agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
@@ -17,6 +19,11 @@ HEADERS = {
     "sec-fetch-dest": "document",
     "sec-fetch-mode": "navigate",
 }
+
+
+def type_of(target):
+    """The true type of the file that the target names, or else that of a page."""
+    return mimetypes.guess_type("file" + target.partition("?")[0][-9:])[0] or HTML
 
 
 def scope_for(target):
@@ -41,7 +48,7 @@ def scope_for(target):
         "raw_path": path.encode(),
         "query_string": query.encode(),
         "headers": [(name.encode(), value.encode()) for name, value in headers.items()],
-        "state": {},
+        "state": {"type": type_of(target).encode()},
     }
 
 
@@ -105,5 +112,13 @@ def through_wsgi(app, targets):
 
 
 async def hello(scope, receive, send):
-    await send({"type": "http.response.start", "status": 200, "headers": []})
+    """Sends five headers, with the true type of the file that the path names."""
+    headers = [
+        (b"content-type", scope["state"]["type"]),
+        (b"content-length", b"5"),
+        (b"cache-control", b"max-age=60"),
+        (b"etag", b'"5d41402abc4b2a76"'),
+        (b"vary", b"Accept-Encoding"),
+    ]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
     await send({"type": "http.response.body", "body": b"hello"})

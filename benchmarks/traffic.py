@@ -74,13 +74,6 @@ def non_ascii():
     return [f"/brands/{quote(unicodedata.normalize('NFC', name))}" for name in names()]
 
 
-def rewritten():
-    """Those of the traffic, and the names in NFD and in lower-case hex."""
-    decomposed = [f"/brands/{quote(unicodedata.normalize('NFD', name))}" for name in names()]
-    spellings = [*decomposed[::2], *(target.lower() for target in non_ascii()[1::2])]
-    return _by_outcome()["rewrite"] + [t for t in spellings if check(t).outcome == "rewrite"]
-
-
 def refused():
     """Real traffic has too few, so these are canonical paths with an attack at the end."""
     attacks = ["/../etc/passwd", "/%2e%2e%2fsecret", "/%252e%252e%252fsecret", "%00.png", "/T%FCr"]
