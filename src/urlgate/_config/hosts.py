@@ -64,15 +64,19 @@ class HostRules:
             )
 
         result = fired, host.canonical, host.is_misspelled
+        self._remember(raw, scheme, result)
+        return result
+
+    def _remember(self, raw: bytes, scheme: str, result: HostResult) -> None:
+        fired, canonical, is_misspelled = result
         if len(self.clean) + len(self._with_default_port) >= self._room:
             self.clean.clear()
             self._with_default_port.clear()
         if not raw.endswith(_DEFAULT_PORTS):
-            if not (fired or host.is_misspelled):
-                self.clean[raw] = host.canonical
+            if not (fired or is_misspelled):
+                self.clean[raw] = canonical
         elif scheme in DEFAULT_PORTS:
             self._with_default_port[raw, scheme] = result
-        return result
 
 
 def share_host_rules(settings: Mapping[Key, HostSettings]) -> dict[Key, HostRules]:

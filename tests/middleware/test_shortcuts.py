@@ -1,0 +1,113 @@
+"""`Pipeline.decide` gives the same with every shortcut as with none."""
+
+import os
+import re
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from unittest import mock
+
+import pytest
+
+from tests.support import stacks
+from tests.support.trials import environ_for, trials
+from urlgate import Policy, adapter, check
+from urlgate._syntax.signs import EVERY_SIGN
+
+POLICIES = int(os.environ.get("EXAMPLES", 1000)) // 25
+# Each shortcut, and what takes its place.
+WITHOUT_SHORTCUTS = {
+    "_config.config.Config.idle_rules": lambda *_: None,
+    "_config.hosts.HostRules._remember": lambda *_: None,
+    "_judge.engine.signs_in": lambda _: EVERY_SIGN,
+    "_rules.files._PLAIN_PATH": lambda _: False,
+    "_rules.host._PLAIN_NAME": lambda _: False,
+    "_rules.local_urls._PLAIN_PATH": lambda _: False,
+    "_rules.path.may_hold_two_dots": lambda _: True,
+    "_rules.patterns.Patterns.may_match_in": lambda *_: True,
+    "_rules.query.may_hold_two_dots": lambda _: True,
+}
+# Escaping the decoded path again would lose these, so a decision must have `judged_path` for them.
+FRAGILE = re.compile(rb"%(?:2[35BbFf]|3[BbFf]|5[Cc])|;")
+RESPONSES = [
+    (200, [("Content-Type", "text/html"), ("Cache-Control", "max-age=60")]),
+    (200, [("Content-Type", "text/css")]),
+    (302, [("Location", "//b.test/")]),
+    (404, []),
+]
+
+
+@contextmanager
+def without_shortcuts():
+    with ExitStack() as patches:
+        for name, stand_in in WITHOUT_SHORTCUTS.items():
+            patches.enter_context(mock.patch(f"urlgate.{name}", stand_in))
+        yield
+
+
+def observed(pipeline, request, *, skips_reviews):
+    """All that an adapter, an app or a client can tell about one request."""
+    environ = environ_for(request)
+    read = adapter.read_environ(environ)
+    decision = pipeline.decide(read, environ)
+    verdict = adapter.get_verdict(environ)
+    adapter.write_environ(environ, read, decision)
+
+    def reviewed(status, headers):
+        if skips_reviews and not pipeline.needs_review(decision, environ, status):
+            return headers, None
+        headers, late = pipeline.review(decision, read, environ, status, headers)
+        return headers, late.answer
+
+    path = decision.judged_path
+    return {
+        # Servers drop a bare "?" too.
+        "raw target": environ.pop("RAW_URI", "").removesuffix("?"),
+        "environ": {key: value for key, value in environ.items() if key.isupper()},
+        "verdict": verdict,
+        "answer": decision.answer,
+        "judged_path": path if path and FRAGILE.search(path) else None,
+        "flags": (decision.is_enforced, decision.keeps_slashes, decision.checks_uploads),
+        "responses": [reviewed(*response) for response in RESPONSES],
+    }
+
+
+def pipeline_for(settings, **hooks):
+    abilities = {"checks_redirects": True, "checks_uploads": True}
+    names = adapter.environ_header_names
+    return adapter.Pipeline(Policy(**settings), header_names=names, **abilities, **hooks)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_shortcut_changes_a_decision(seed):
+    outcomes = Counter()
+    for settings, requests in trials(seed, POLICIES, requests_each=60):
+        quick = pipeline_for(settings)
+        expected = [observed(quick, request, skips_reviews=True) for request in requests]
+        with without_shortcuts():
+            # With a hook, the engine does not stop at the first refusal.
+            thorough = pipeline_for(settings, on_verdict=print)
+            for request, seen in zip(requests, expected, strict=True):
+                assert observed(thorough, request, skips_reviews=False) == seen, (settings, request)
+                outcomes[seen["verdict"].outcome] += 1
+    assert min(outcomes[each] for each in ("pass", "rewrite", "redirect", "reject")) > 5
+
+
+def test_the_trials_set_every_key():
+    keys = {key for seed in range(4) for settings, _ in trials(seed, 40, 60) for key in settings}
+    assert keys == {field.name for field in fields(Policy)}
+
+
+def test_a_plain_path_without_its_prefix_must_pass_the_prefixed_route():
+    policy = {
+        "allowed_prefixes": ["/app"],
+        "routes": {"/app/staff": {"allowed_hosts": ["in.test"]}},
+    }
+    send = stacks.client("wsgi", policy)
+    assert (send("/staff/x").rule, send("/staff/x", "in.test").status) == ("host-not-allowed", 200)
+
+
+def test_a_raw_final_newline_does_not_hide_a_route():
+    routes = {"/staff": {"allowed_hosts": ["in.test"]}}
+    policy = Policy(rules={"control-character": "allow", "raw-character": "allow"}, routes=routes)
+    assert check("/staff\n", "a.test", policy=policy).rule == "host-not-allowed"
