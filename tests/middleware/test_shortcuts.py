@@ -111,3 +111,18 @@ def test_a_raw_final_newline_does_not_hide_a_route():
     routes = {"/staff": {"allowed_hosts": ["in.test"]}}
     policy = Policy(rules={"control-character": "allow", "raw-character": "allow"}, routes=routes)
     assert check("/staff\n", "a.test", policy=policy).rule == "host-not-allowed"
+
+
+def test_a_route_looks_again_at_what_another_route_has_fixed():
+    route = {"rules": {"non-nfc": "allow", "query-order": "reject"}}
+    policy = Policy(rules={"empty-segment": "allow"}, routes={"/api": route})
+    # The names are in order until the top level, which may serve this path too, composes the "é".
+    assert check("/api/a?e%CC%81=1&f=2", policy=policy).outcome == "pass"
+    assert check("//api/a?e%CC%81=1&f=2", policy=policy).rule == "query-order"
+
+
+def test_the_fallback_is_for_the_path_that_was_sent_and_not_for_an_outer_rewrite():
+    environ = stacks.environ_for("/e%CC%81")
+    environ["PATH_INFO"] = "/internal" + environ["PATH_INFO"]
+    decision = pipeline_for({"preset": "guard"}).decide(adapter.read_environ(environ), environ)
+    assert dict(decision.fallback.headers)["Location"] == "/%C3%A9"
