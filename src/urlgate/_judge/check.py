@@ -16,7 +16,6 @@ from ..verdict import Verdict
 from .engine import check_declared, escape_location, run
 from .result import Result
 
-_HASH = ord("#")
 # Fixes only ever tidy, so this is never reached. It keeps a faulty new rule from looping.
 _MAX_CHANGES = 8
 
@@ -46,33 +45,27 @@ def judge(
     mount: Mount | None = None,
     stop_at_refusal: bool = False,
 ) -> Result:
-    """The arguments are those of `Result`."""
+    """Judge a target on every route that may serve it. The arguments are those of `Result`."""
     config = config.for_method(method)
     result = Result(target, host, scheme, method, signed, mount, stop_at_refusal)
-    path = result.path
     if len(target) > config.max_target_length:
         return _unreadable(config, result, "too-long")
-    if (target[:1] != b"/" or _HASH in target or mount) and _is_malformed(result):
+    if _is_malformed(result):
         return _unreadable(config, result, "malformed-target")
 
-    rules, has_one_route = config.top, True
-    if config.routes:
-        found = config.all_rules_for(path, mount)
-        rules, has_one_route = found[0], len(found) == 1
-    if mount or config.resolves_traversal:
-        rules = _settle_before_route(config, result, rules)
-    own = run(rules, result)
-
-    all_enforce = rules.enforce
-    if config.routes and (not has_one_route or result.path != path):
-        result, all_enforce = _on_other_routes(config, own, only_enforcing=False)
+    sent_path = result.path
+    routes = config.all_rules_for(sent_path, mount) if config.routes else [config.top]
+    on_own_route = result = run(_settle_before_route(config, result, routes[0]), result)
+    if len(routes) > 1 or (config.routes and result.path != sent_path):
+        result = _on_other_routes(config, on_own_route, only_enforcing=False)
     if result.outcome == "redirect":
         _refuse_if_endless(config, result)
-    if not all_enforce:
-        result = _as_reported(_what_is_enforced(config, own), result)
-    elif result.fired and "fallback" in result.fired.values():
+
+    if not result.all_routes_enforce():
+        result = _as_reported(_actual_result(config, on_own_route), if_enforced=result)
+    elif "fallback" in result.fired.values():
         result.fallback = _fallback(config, result)
-    if mount and config.routes and mount.prefix != mount.hidden and not result.status:
+    if mount:
         _check_beneath_prefix(config, result, mount)
     return result
 
@@ -96,10 +89,12 @@ def _is_malformed(result: Result) -> bool:
 
 
 def _unreadable(config: Config, result: Result, code: str) -> Result:
-    """No route can waive these, since the traversal check never ran. One can enforce them."""
+    """Refuse a target that no rule can run on. A route may enforce that, but never waive it."""
     result.rules = _first_enforcing(config, result)
     result.refuse(code)
-    return result if result.rules.enforce else _as_reported(_as_received(result), result)
+    if result.rules.enforce:
+        return result
+    return _as_reported(_as_received(result), if_enforced=result)
 
 
 def _settle_before_route(config: Config, result: Result, rules: Rules) -> Rules:
@@ -125,11 +120,9 @@ def _settle_before_route(config: Config, result: Result, rules: Rules) -> Rules:
     return there
 
 
-def _on_other_routes(
-    config: Config, result: Result, *, only_enforcing: bool
-) -> tuple[Result, bool]:
-    """Pass every route that could end up serving the request. Also says whether all enforce."""
-    passed, all_enforce, changes = {result.rules}, result.rules.enforce, 0
+def _on_other_routes(config: Config, result: Result, *, only_enforcing: bool) -> Result:
+    """Run the request through every other route that could end up serving it."""
+    passed, changes = {result.rules}, 0
     while result.outcome != "reject":
         waiting = [
             rules
@@ -143,12 +136,11 @@ def _on_other_routes(
             # Each route must see what the app gets in the end.
             passed, changes = set(), changes + 1
         passed.add(waiting[0])
-        all_enforce &= waiting[0].enforce
         again.merge(result)
         result = again
         if changes > _MAX_CHANGES:
             result.refuse(result.rule or result.first_with("fix") or "malformed-target")
-    return result, all_enforce
+    return result
 
 
 def _check_beneath_prefix(config: Config, result: Result, mount: Mount) -> None:
@@ -157,6 +149,8 @@ def _check_beneath_prefix(config: Config, result: Result, mount: Mount) -> None:
     Those are their declarations, and their checks of uploads and redirects. They do so only where
     no route covers the whole path, since `/a` does not cover `/api/a`.
     """
+    if result.status or not config.routes or mount.prefix == mount.hidden:
+        return
     path = split_target(result.path)[1]
     if all(rules.depth for rules in config.all_rules_for(path, mount)):
         return
@@ -201,31 +195,37 @@ def _fallback(config: Config, result: Result) -> str | None:
     return None if there.enforced_outcome in ("redirect", "reject") else location.decode()
 
 
-def _what_is_enforced(config: Config, own: Result) -> Result:
-    """What really happens to a request of whose routes at least one only reports."""
-    done = own if own.rules.enforce else _before_route_only(config, own)
+def _actual_result(config: Config, on_own_route: Result) -> Result:
+    """What really happens to a request when at least one of its routes only reports.
+
+    The rules before the route still hold, and so do those of each route that enforces.
+    """
+    actual = on_own_route
+    if not on_own_route.rules.enforce:
+        actual = _before_route_only(config, on_own_route)
     if config.routes:
-        done, _ = _on_other_routes(config, done, only_enforcing=True)
-    if done.outcome == "redirect":
-        _refuse_if_endless(config, done)
-    return done
+        actual = _on_other_routes(config, actual, only_enforcing=True)
+    if actual.outcome == "redirect":
+        _refuse_if_endless(config, actual)
+    return actual
 
 
-def _before_route_only(config: Config, own: Result) -> Result:
-    """On a route that only reports, the rules that come before the route still hold."""
-    codes = own.fired.keys() & {"prefix-not-allowed", "traversal"}
-    settled = {code: own.rules.actions[code] for code in codes}
-    if set(settled.values()) <= {"report"} or not _first_enforcing(config, own).enforce:
-        return _as_received(own)
-    done = own.afresh(own.original)
-    done.fired |= settled
-    run(config.only("traversal", settled.get("traversal", "allow")), done)
-    done.rules = own.rules
-    return done
+def _before_route_only(config: Config, judged: Result) -> Result:
+    """The request with no rule carried out but those that are settled before the route."""
+    codes = judged.fired.keys() & {"prefix-not-allowed", "traversal"}
+    actions = {code: judged.rules.actions[code] for code in codes}
+    only_reports = all(action == "report" for action in actions.values())
+    if only_reports or not _first_enforcing(config, judged).enforce:
+        return _as_received(judged)
+    actual = judged.afresh(judged.original)
+    actual.fired |= actions
+    run(config.only("traversal", actions.get("traversal", "allow")), actual)
+    actual.rules = judged.rules
+    return actual
 
 
 def _first_enforcing(config: Config, result: Result) -> Rules:
-    """Of the top level and the routes of the path as sent. If none enforces, the path's route."""
+    """The top level if it enforces, or else a route of the path as sent, enforcing if one does."""
     if config.top.enforce or not config.routes:
         return config.top
     found = config.all_rules_for(split_target(result.original)[1], result.mount)
@@ -240,11 +240,12 @@ def _as_received(judged: Result) -> Result:
     return result
 
 
-def _as_reported(done: Result, enforced: Result) -> Result:
-    """Report-only mode: what was really done, with the findings of what would have been."""
-    worse = done if done.outcome == "reject" or (done.status and not enforced.status) else enforced
-    done.would_be, done.would_rule = worse.outcome, worse.rule
-    done.fired = enforced.fired | done.fired
-    done.faults = {**enforced.faults, **done.faults}
-    done.asked_before = (*enforced.asked_before, enforced.rules)
-    return done
+def _as_reported(actual: Result, *, if_enforced: Result) -> Result:
+    """Report-only mode: add to what was really done the findings of what would have been."""
+    is_already_worse = actual.outcome == "reject" or (actual.status and not if_enforced.status)
+    worse = actual if is_already_worse else if_enforced
+    actual.would_be, actual.would_rule = worse.outcome, worse.rule
+    actual.fired = if_enforced.fired | actual.fired
+    actual.faults = {**if_enforced.faults, **actual.faults}
+    actual.asked_before = if_enforced.routes
+    return actual

@@ -7,49 +7,57 @@ from .._config.rules import FIXING, Rules, Step
 from .._rules.declared import differs_in_webob
 from .._rules.local_urls import Site
 from .._rules.query import decoded_part
+from .._rules.rule import Rule
 from .._rules.table import POSITION, RULES
 from .._syntax.signs import EVERY_SIGN, PATH, QUERY, signs_in
 from .._syntax.target import scheme_and_authority
 from .._text.percent import escape_non_ascii, escaper
 from ..errors import NoSafeFixError
+from ..verdict import Action
 from .result import Result
 
 # A browser would drop or reinterpret what this escapes.
 escape_location = escaper(bytes(range(0x21, 0x7F)).replace(b"\\", b""))
 
-# Declared values are checked last, once fixed, and yet come before some hazards in the table.
 _FIRST_ON_DECLARED = min(POSITION[code] for code, rule in RULES.items() if rule.on_declared)
 
 
 def run(rules: Rules, result: Result) -> Result:
-    """Fill in a fresh `result`, and return it."""
-    result.rules, path, query, fired = rules, result.path, result.query, result.fired
+    """Fill in a fresh `result`: the host, then hazards, spellings and declared values."""
+    result.rules, path, query = rules, result.path, result.query
     result.host = rules.host.clean.get(result.sent_host) or _checked_host(result)
     result.signs = signs_in(path)
-    in_path = (result.signs | PATH) & rules.when_in_path
-    in_query = (signs_in(query) | QUERY) & rules.when_in_query if query else 0
-    if not (in_path or in_query or fired):
+    path_signs = (result.signs | PATH) & rules.when_in_path
+    query_signs = (signs_in(query) | QUERY) & rules.when_in_query if query else 0
+    if not (path_signs or query_signs or result.fired):
         return result
 
-    if in_path & rules.hazard_signs[PATH] and (found := _hazards_in(result, PATH, path, in_path)):
-        path = _repaired(result, path, found)
-        in_path = in_path if path is result.path else signs_in(path) | PATH
-    if in_query & rules.hazard_signs[QUERY]:
-        _hazards_in(result, QUERY, query, in_query)
-    refusing = fired and result.stop_at_refusal and result.first_with("reject")
-    if refusing and (POSITION[refusing] < _FIRST_ON_DECLARED or not rules.declared.rules):
+    if path_signs & rules.hazard_signs[PATH]:
+        path, path_signs = _repaired(result, path, path_signs)
+    if query_signs & rules.hazard_signs[QUERY]:
+        _hazards_in(result, QUERY, query, query_signs)
+    if result.stop_at_refusal and (refusing := _certain_refusal(result)):
         result.refuse(refusing)
         return result
 
-    if in_path:
-        path = _respelled(result, PATH, rules.spellings[PATH], path, in_path)
-    if in_query:
-        query = _respelled(result, QUERY, rules.spellings[QUERY], query, in_query)
+    path = _respelled(result, PATH, rules.spellings[PATH], path, path_signs)
+    query = _respelled(result, QUERY, rules.spellings[QUERY], query, query_signs)
     if rules.declared.rules:
         check_declared(result, rules, path, query)
-    if fired or path is not result.path or query is not result.query:
-        _conclude(result, path, query)
+    _conclude(result, path, query)
     return result
+
+
+def _certain_refusal(result: Result) -> str:
+    """The rule that refuses the request whatever the remaining steps find, or "".
+
+    A refusal names the earliest rule in the table. Declared values run last but rank early, so
+    where there are any, only a rule that outranks them is certain.
+    """
+    refusing = result.first_with("reject")
+    if refusing and result.rules.declared.rules and POSITION[refusing] >= _FIRST_ON_DECLARED:
+        return ""
+    return refusing
 
 
 def _checked_host(result: Result) -> str:
@@ -96,44 +104,52 @@ def _still_found_once_fixed(result: Result, part: int, found: list[Step], raw: b
     return found
 
 
-def _repaired(result: Result, sent: bytes, found: list[Step]) -> bytes:
+def _repaired(result: Result, sent: bytes, signs: int) -> tuple[bytes, int]:
+    """Note the path's hazards, and fix those that the policy fixes. Returns it with its signs."""
     path, is_repaired = sent, False
-    for _, rule, action, _ in found:
+    for _, rule, action, _ in _hazards_in(result, PATH, sent, signs):
         if rule.fix_path and action in FIXING:
             path, is_repaired = rule.fix_path(path), True
     if is_repaired:
-        _hazards_in(result, PATH, path, signs_in(path) | PATH, is_repaired=True)
-    return path
+        signs = signs_in(path) | PATH
+        _hazards_in(result, PATH, path, signs, is_repaired=True)
+    return path, signs
 
 
 def _respelled(result: Result, part: int, steps: Iterable[Step], raw: bytes, signs: int) -> bytes:
     """Run the spellings in table order, each on the result of the one before."""
-    fired, is_signed = result.fired, None if part == QUERY else False
+    is_signed = None if part == QUERY else False
     for when, rule, action, fix in steps:
         if not signs & when:
             continue
         try:
-            if (fixed := fix(raw)) == raw:
-                continue
+            fixed = fix(raw)
         except NoSafeFixError:
             fixed = None
+        if fixed == raw:
+            continue
         # Asked only now, since it takes longer than most fixes.
         if is_signed is None:
             is_signed = result.rules.is_signed(result.query, result.signed)
         if is_signed and action != "reject":
             continue
-        if fixed is None:
-            fired[rule.code] = "report" if action in ("report", "fallback") else "reject"
-            continue
-        if action == "fix" and rule.redirects_if and rule.redirects_if(raw, fixed):
-            action = "redirect"
-        if action in FIXING:
+        _note_spelling(result, rule, action, raw, fixed)
+        if fixed is not None and action in FIXING:
             raw, signs = fixed, signs | EVERY_SIGN * rule.changes_text
-        # The path may have fired this rule already, with a stronger action.
-        if fired.get(rule.code, "fix") == "fix":
-            fired[rule.code] = action
-    # Whatever the rules say, since frameworks read raw bytes differently.
+    # Raw bytes are escaped whatever the rules say, since frameworks read them differently.
     return raw if raw.isascii() else escape_non_ascii(raw)
+
+
+def _note_spelling(
+    result: Result, rule: Rule, action: Action, raw: bytes, fixed: bytes | None
+) -> None:
+    """`fixed` is None if the fault has no safe fix."""
+    if fixed is None:
+        result.fired[rule.code] = "report" if action in ("report", "fallback") else "reject"
+    # The path may have fired this rule already, with a stronger action than "fix".
+    elif result.fired.get(rule.code, "fix") == "fix":
+        must_redirect = action == "fix" and rule.redirects_if and rule.redirects_if(raw, fixed)
+        result.fired[rule.code] = "redirect" if must_redirect else action
 
 
 def check_declared(result: Result, rules: Rules, path: bytes, query: bytes) -> None:

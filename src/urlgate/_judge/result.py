@@ -98,6 +98,11 @@ class Result:
         """The rules of each route that the request had to pass."""
         return *self.asked_before, self.rules
 
+    def all_routes_enforce(self) -> bool:
+        if not self.asked_before:
+            return self.rules.enforce
+        return all(rules.enforce for rules in self.routes)
+
     def first_with(self, action: Action) -> str:
         """The first rule, in table order, that demands `action`, or ""."""
         first = ""
@@ -134,17 +139,25 @@ class Result:
 
     def merge(self, earlier: "Result") -> None:
         """Add all that was found in an earlier form of the same request."""
+        self._add_findings_of(earlier)
+        if self.outcome != "reject":
+            self._add_outcome_of(earlier)
+
+    def _add_findings_of(self, earlier: "Result") -> None:
         for code, action in earlier.fired.items():
             self.fired[code] = max(action, self.fired.get(code, action), key=_STRENGTH.index)
-        self.original = earlier.original
         self.faults = {**self.faults, **earlier.faults}
-        self.asked_before = (*earlier.asked_before, earlier.rules, *self.asked_before)
-        if self.outcome == "reject":
-            return
+        # Offsets point into what the client sent.
+        self.original = earlier.original
+        self.asked_before = earlier.routes + self.asked_before
+
+    def _add_outcome_of(self, earlier: "Result") -> None:
+        """The worse outcome stands, both the actual one and the one in report-only mode."""
         worse = max(earlier, self, key=lambda result: _SEVERITY.index(result.enforced_outcome))
         self.would_be, self.would_rule = worse.enforced_outcome, worse.would_rule
         self.outcome = max(earlier.outcome, self.outcome, key=_SEVERITY.index)
         self.rule, self.status = earlier.rule or self.rule, earlier.status or self.status
+        # A client can be sent only to another spelling of the target that it asked for.
         self.fallback = earlier.fallback
         if earlier.host_changed:
             self.host, self.host_changed = earlier.host, True

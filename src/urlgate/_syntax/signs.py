@@ -75,8 +75,11 @@ def signs_in(raw: bytes) -> int:
     if PERCENT in raw:
         for digits in _TELLING_ESCAPES.findall(raw):
             signs |= _OF_ESCAPE[digits]
-        raw = decode(raw)
-    text = to_text(raw)
+    return signs | _signs_once_decoded(to_text(decode(raw)))
+
+
+def _signs_once_decoded(text: str) -> int:
+    signs = 0
     if not text.isascii():
         if _LOOKS_LIKE_ASCII.search(text):
             return EVERY_SIGN
