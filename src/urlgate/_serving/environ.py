@@ -1,12 +1,10 @@
 """Reads a request from a WSGI environ, and writes a decision back into it."""
 
-from contextlib import suppress
-
 from .._syntax.target import join_target
 from .._text.percent import quote_path, to_wire
 from .decision import Decision
 from .origin_headers import HEADERS_WITH_HOST, with_host_renamed
-from .quirks import is_from_werkzeug_client, read_as_werkzeug_client
+from .quirks import without_werkzeugs_changes
 from .request import Request, Rewrite, Store
 
 # gunicorn's name, and that of waitress, cheroot, uWSGI and mod_wsgi. Werkzeug sets both.
@@ -28,21 +26,23 @@ def read_environ(environ: Store, host_key: str = "HTTP_HOST") -> Request:
         None,
     )
     raw = _wire(get("RAW_URI") or get("REQUEST_URI") or "")
-    if "werkzeug.request" in environ and is_from_werkzeug_client(environ):
-        raw = read_as_werkzeug_client(request, raw)
-    elif not raw.isascii() and "werkzeug.socket" in environ:
-        # Werkzeug's server encodes each raw byte as UTF-8 once more.
-        with suppress(UnicodeError):
-            request.query, raw = (text.decode().encode("latin-1") for text in (request.query, raw))
-    is_forwarded = not raw and request.prefix and not environ.keys().isdisjoint(_PREFIX_KEYS)
-    if is_forwarded and request.path[:1] in b"/":
-        # Which tells the pipeline that the prefix was not in the target.
+    if "werkzeug.request" in environ or not raw.isascii():
+        raw = without_werkzeugs_changes(environ, request, raw)
+    if not raw and _has_forwarded_prefix(environ, request):
+        # The server hides the raw path. Build one without the prefix, so that `align` takes the
+        # prefix for a header's.
         request.raw_path = quote_path(request.path)
     elif raw or (not request.path and "RAW_URI" in environ):
         request.raw_path, has_query, raw_query = raw.partition(b"?")
         if has_query and raw_query != request.query:
             request.raw_query = raw_query
     return request
+
+
+def _has_forwarded_prefix(environ: Store, request: Request) -> bool:
+    if not request.prefix or environ.keys().isdisjoint(_PREFIX_KEYS):
+        return False
+    return not request.path or request.path.startswith(b"/")
 
 
 def _wire(value: str) -> bytes:

@@ -4,6 +4,8 @@ The two differ in good faith: a proxy strips a prefix that a header then names, 
 test clients each decode in their own way. Everything here compares decoded bytes.
 """
 
+from typing import NamedTuple
+
 from .._syntax.mount import Mount, Reading
 from .._syntax.segments import composed, is_beneath
 from .._syntax.target import split_origin
@@ -12,37 +14,64 @@ from .readings import READINGS, decode_but_slashes, decode_lossily, decode_twice
 from .request import Request
 
 
-def align(request: Request, is_decoded_twice: bool) -> tuple[Mount, bytes, bytes, bytes]:
-    """The mount, a whole URL's origin, the path for the app, and the raw path with its prefix."""
-    prefix, raw_path = request.prefix, request.raw_path
-    origin, path = split_origin(request.path)
-    if raw_path is not None and decode(raw_path) == request.path and not split_origin(raw_path)[0]:
-        origin, path = b"", request.path
-    elif raw_path is not None:
-        origin, raw_path = split_origin(raw_path)
-    if prefix[-1:] == b"/":
+class Aligned(NamedTuple):
+    mount: Mount
+    # The scheme and authority of a target that is a whole URL.
+    origin: bytes
+    # What the app gets beneath the prefix, decoded.
+    path: bytes
+    # As it was sent, but starting with the whole prefix.
+    raw_path: bytes
+
+
+def align(request: Request, is_decoded_twice: bool) -> Aligned:
+    prefix = request.prefix
+    origin, path, raw_path = _without_origin(request)
+    if prefix.endswith(b"/"):
         prefix, path, raw_path = _without_trailing_slash(prefix, path, raw_path)
-    is_cut = bool(prefix) and path[:1] not in b"/" and path != b"*"
+    is_cut = bool(prefix) and not _is_rooted(path) and path != b"*"
     if raw_path is None:
-        # PEP 3333 lets the root's path be empty.
-        path = path if path or prefix else b"/"
-        raw_path = quote_path((prefix if path[:1] in b"/" and prefix[:1] == b"/" else b"") + path)
-    if raw_path[:1] not in b"/":
+        path, raw_path = _with_raw_path_rebuilt(prefix, path)
+    if not _is_rooted(raw_path):
         # No prefix makes a path of "*" or "a/b".
         prefix = b""
-    if origin:
-        # An absolute URL with no path has the path "/".
-        path = path or b"/"
-    hidden, read, write = _line_up(
-        prefix, path, raw_path or (b"/" if origin else b""), is_decoded_twice
-    )
+
+    # A whole URL with no path has the path "/".
+    if_empty = b"/" if origin else b""
+    path = path or if_empty
+    hidden, read, write = _line_up(prefix, path, raw_path or if_empty, is_decoded_twice)
     mount = Mount(prefix=prefix, hidden=hidden, is_cut=is_cut, read=read, write=write)
-    return mount, origin, path, quote_path(hidden) + raw_path
+    return Aligned(mount=mount, origin=origin, path=path, raw_path=quote_path(hidden) + raw_path)
+
+
+def _is_rooted(path: bytes) -> bool:
+    return not path or path.startswith(b"/")
+
+
+def _without_origin(request: Request) -> tuple[bytes, bytes, bytes | None]:
+    """A whole URL's origin, and the decoded and the raw path without it."""
+    origin, path = split_origin(request.path)
+    if request.raw_path is None:
+        return origin, path, None
+    origin, raw_path = split_origin(request.raw_path)
+    if not origin and decode(raw_path) == request.path:
+        # An origin that shows only once it is decoded is a part of the path.
+        path = request.path
+    return origin, path, raw_path
+
+
+def _with_raw_path_rebuilt(prefix: bytes, path: bytes) -> tuple[bytes, bytes]:
+    """The path, and a raw one for a server that hides it."""
+    # PEP 3333 lets the root's path be empty.
+    path = path if path or prefix else b"/"
+    has_prefix = _is_rooted(path) and prefix.startswith(b"/")
+    return path, quote_path(prefix + path if has_prefix else path)
 
 
 def _line_up(
     prefix: bytes, path: bytes, raw: bytes, is_decoded_twice: bool
 ) -> tuple[bytes, Reading | None, Reading]:
+    """The `hidden`, `read` and `write` of the `Mount`, by the first reading that gives `path`."""
     full = prefix + path
     for read, write in READINGS:
         if read is decode_twice and not is_decoded_twice:

@@ -1,20 +1,33 @@
-"""What test clients do that no server does. Users' test suites must pass with urlgate installed.
+"""What test clients and development servers do. Users' tests must pass with urlgate installed.
 
 Each client is known by marks that a request over the wire cannot have. Those of Django's clients
 are in its integration; these also drive the plain ASGI and WSGI middleware.
 """
 
+from contextlib import suppress
+
 from .._syntax.target import split_origin
 from .request import Request, Store
 
 
-def is_from_werkzeug_client(environ: Store) -> bool:
+def without_werkzeugs_changes(environ: Store, request: Request, raw: bytes) -> bytes:
+    """The raw target as a client sent it. Also corrects `request`."""
+    if _is_from_werkzeug_client(environ):
+        return _read_as_werkzeug_client(request, raw)
+    if not raw.isascii() and "werkzeug.socket" in environ:
+        # Werkzeug's server encodes each raw byte as UTF-8 once more.
+        with suppress(UnicodeError):
+            request.query, raw = (text.decode().encode("latin-1") for text in (request.query, raw))
+    return raw
+
+
+def _is_from_werkzeug_client(environ: Store) -> bool:
     """Only Werkzeug sets both raw keys, and its server names itself."""
     keys = environ.keys()
     return keys >= {"RAW_URI", "REQUEST_URI", "werkzeug.request"} and "SERVER_SOFTWARE" not in keys
 
 
-def read_as_werkzeug_client(request: Request, raw: bytes) -> bytes:
+def _read_as_werkzeug_client(request: Request, raw: bytes) -> bytes:
     """Its raw target is whatever the test wrote: "api/x", or a whole URL with a fragment."""
     raw = split_origin(raw)[1].partition(b"#")[0]
     if request.path[:1] not in (b"/", b"*") and (request.path or not request.prefix):

@@ -10,9 +10,9 @@ from .._judge.result import Result
 from .._syntax.mount import Mount
 from .._syntax.segments import composed, is_beneath, split_after
 from .._syntax.target import join_target, split_origin
-from .._text.percent import PERCENT, decode, quote_path, readable
+from .._text.percent import decode, quote_path, readable
 from .._text.unicode import nfc_if_safe
-from .prefix import align, surviving_prefix
+from .prefix import Aligned, align, surviving_prefix
 from .quirks import is_from_starlette_client
 from .readings import decode_twice, respell
 from .request import HeaderNames, Request, Rewrite, Store
@@ -21,23 +21,10 @@ from .request import HeaderNames, Request, Rewrite, Store
 def judge_request(
     config: Config, request: Request, store: Store, header_names: HeaderNames, stop_at_refusal: bool
 ) -> tuple[Result, Rewrite | None]:
-    """The `Rewrite` is there if the app is to get another path or query."""
-    raw_path, query, rewrite = request.raw_path, request.query, None
-    if raw_path is None:
-        raw_path = quote_path(request.path)
-    signed = partial(header_names, store) if query or request.raw_query else False
-    is_as_sent = (
-        (decode(raw_path) if PERCENT in raw_path else raw_path) == request.path
-        and raw_path[:1] == b"/"
-        and not request.prefix
-        and request.raw_query is None
-    )
-    if is_as_sent:
-        target = raw_path + b"?" + query if query else raw_path
-        host, scheme, method, mount = request.host, request.scheme, request.method, config.unmounted
-        result = judge(config, target, host, scheme, method, signed, mount, stop_at_refusal)
-        if result.outcome == "rewrite" and (result.path != raw_path or result.query != query):
-            rewrite = Rewrite(b"", decode(result.path), result.query, result.path, result.query)
+    """Returns a `Rewrite` too, if the app is to get another path or query."""
+    signed = partial(header_names, store) if request.query or request.raw_query else False
+    if raw_path := _path_as_sent(request):
+        result, rewrite = _judge_as_sent(config, request, raw_path, signed, stop_at_refusal)
     else:
         result, rewrite = _judge_both(config, request, store, signed, stop_at_refusal)
     if rewrite and request.path_params and _misses_parameters(request, rewrite):
@@ -46,43 +33,89 @@ def judge_request(
     return result, rewrite
 
 
+def _path_as_sent(request: Request) -> bytes | None:
+    """The raw path, if there is no prefix and the app is about to get just what was sent."""
+    if request.prefix or request.raw_query is not None:
+        return None
+    raw_path = quote_path(request.path) if request.raw_path is None else request.raw_path
+    return raw_path if raw_path.startswith(b"/") and decode(raw_path) == request.path else None
+
+
+def _judge_as_sent(
+    config: Config, request: Request, raw_path: bytes, signed: Signed, stop_at_refusal: bool
+) -> tuple[Result, Rewrite | None]:
+    target, mount = join_target(raw_path, request.query), config.unmounted
+    host, scheme, method = request.host, request.scheme, request.method
+    result = judge(config, target, host, scheme, method, signed, mount, stop_at_refusal)
+    if result.outcome != "rewrite" or (result.path, result.query) == (raw_path, request.query):
+        return result, None
+    return result, Rewrite(b"", decode(result.path), result.query, result.path, result.query)
+
+
 def _judge_both(
     config: Config, request: Request, store: Store, signed: Signed, stop_at_refusal: bool
 ) -> tuple[Result, Rewrite | None]:
     """Judge the target that was sent and, if something changed it on the way, that too."""
-    host, scheme, method, query = request.host, request.scheme, request.method, request.query
-    raw_query = query if request.raw_query is None else request.raw_query
-    target = join_target(request.raw_path or b"", raw_query)
-    if request.raw_path and len(target) > config.max_target_length and config.top.enforce:
-        # Before any time is spent on lining it up.
-        return judge(config, target, host, scheme, method), None
+    host, scheme, method = request.host, request.scheme, request.method
+    raw_query = request.query if request.raw_query is None else request.raw_query
+    if too_long := _too_long_to_align(config, request.raw_path, raw_query):
+        return judge(config, too_long, host, scheme, method), None
 
-    mount, origin, path, raw_path = align(request, is_from_starlette_client(store))
+    aligned = align(request, is_from_starlette_client(store))
+    mount = aligned.mount
     if config.unmounted and not mount.prefix:
         mount = mount._replace(expected=config.unmounted.expected)
-    target = join_target(origin + raw_path, raw_query)
-    handed = sent = judge(config, target, host, scheme, method, signed, mount, stop_at_refusal)
+    target = join_target(aligned.origin + aligned.raw_path, raw_query)
+    sent = judge(config, target, host, scheme, method, signed, mount, stop_at_refusal)
     if sent.outcome == "redirect" and _is_endless(sent, mount.hidden):
         sent.refuse(sent.first_with("redirect"))
-    if not sent.status and (mount.read is None or raw_query != query):
-        changed = raw_path if mount.read else respell(mount.prefix + path, raw_path)
-        handed = _judge_changed(config, sent, join_target(changed, query) or b"/")
-    if not handed.status and mount.hidden:
-        handed = _judge_as_cut(config, handed, mount)
-    is_undecoded = mount.read is decode_twice and handed.rules.enforce
-    if handed.status or (handed.outcome == "pass" and not is_undecoded):
-        return handed, None
+    if sent.status:
+        return sent, None
 
-    head, rest = split_after(handed.path, mount.hidden)
-    fixed = decode(head) + mount.write(rest)
-    fixed_prefix = surviving_prefix(fixed, mount.prefix)
-    if fixed_prefix is None:
-        _refuse_the_fix(handed)
+    handed = _judge_as_handed(config, request, aligned, sent)
+    must_undo_second_decode = mount.read is decode_twice and handed.rules.enforce
+    if handed.status or (handed.outcome == "pass" and not must_undo_second_decode):
         return handed, None
-    if fixed == b"/" and not (request.path or origin):
+    if (rewrite := _rewrite_for(request, aligned, sent, handed)) is None:
+        _refuse_the_fix(handed)
+    return handed, rewrite
+
+
+def _too_long_to_align(config: Config, raw_path: bytes | None, raw_query: bytes) -> bytes | None:
+    """The target, if it will be refused for its length, so that no time is spent on it."""
+    if not (raw_path and config.top.enforce):
+        return None
+    target = join_target(raw_path, raw_query)
+    return target if len(target) > config.max_target_length else None
+
+
+def _judge_as_handed(config: Config, request: Request, aligned: Aligned, sent: Result) -> Result:
+    """Add to `sent` the findings in the path and query that the app is about to get."""
+    handed, mount = sent, aligned.mount
+    is_path_changed = mount.read is None
+    if is_path_changed or request.raw_query not in (None, request.query):
+        path = aligned.raw_path
+        if is_path_changed:
+            path = respell(mount.prefix + aligned.path, aligned.raw_path)
+        handed = _judge_changed(config, sent, join_target(path, request.query) or b"/")
+    if mount.hidden and not handed.status:
+        handed = _judge_as_cut(config, handed, mount)
+    return handed
+
+
+def _rewrite_for(
+    request: Request, aligned: Aligned, sent: Result, handed: Result
+) -> Rewrite | None:
+    """None if the fix changes the prefix by more than NFC, which the app could not follow."""
+    mount = aligned.mount
+    hidden, rest = split_after(handed.path, mount.hidden)
+    fixed = decode(hidden) + mount.write(rest)
+    if (fixed_prefix := surviving_prefix(fixed, mount.prefix)) is None:
+        return None
+    if fixed == b"/" and not (request.path or aligned.origin):
         # The root's path may be empty, and stays so.
         fixed = b""
-    return handed, Rewrite(
+    return Rewrite(
         prefix=request.prefix if fixed_prefix == mount.prefix else fixed_prefix,
         path=fixed[len(fixed_prefix) :],
         query=handed.query,
