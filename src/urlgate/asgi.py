@@ -78,7 +78,7 @@ class UrlGateMiddleware:
         warn_under_daphne(policy)
 
     async def __call__(self, scope: Scope, receive: _Receive, send: _Send) -> None:
-        if scope["type"] != "http" and scope["type"] != "websocket":
+        if scope["type"] not in ("http", "websocket"):
             try:
                 return await self.app(scope, receive, send)
             finally:
@@ -86,13 +86,9 @@ class UrlGateMiddleware:
                 flush_all()
         request = read_scope(scope)
         decision = self.pipeline.decide(request, scope)
-        if decision is PASS and not self.answers_errors:
-            return await self.app(scope, receive, send)
-
-        if decision.judged_path or decision.answer or not decision.is_enforced:
+        if decision.answer or decision.judged_path or not decision.is_enforced:
             write_scope(scope, request, decision)
-            has_work = decision.answer or decision.on_verdict
-            if has_work and (answer := await self.answer_to(decision, scope, receive)):
+            if answer := await self.answer_to(decision, scope, receive):
                 return await _send_answer(answer, scope, send)
             decision = self.adjusted(decision, request, scope)
         if not (self.answers_errors or decision.watches_response):
@@ -105,7 +101,7 @@ class UrlGateMiddleware:
             if not (await watch.answers_upload() or await watch.answers_error(error)):
                 raise
         else:
-            if watch.checked and self.pipeline.needs_review(PASS, scope, _NO_RESPONSE):
+            if watch.checked:
                 await watch.answers_upload()
         return None
 

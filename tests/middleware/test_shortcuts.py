@@ -18,6 +18,7 @@ POLICIES = int(os.environ.get("EXAMPLES", 1000)) // 25
 # Each shortcut, and what takes its place.
 WITHOUT_SHORTCUTS = {
     "_config.config.Config.idle_rules": lambda *_: None,
+    "_config.config.Config._only_reading": lambda *_: None,
     "_config.hosts.HostRules._remember": lambda *_: None,
     "_judge.engine.signs_in": lambda _: EVERY_SIGN,
     "_rules.files._PLAIN_PATH": lambda _: False,
@@ -26,6 +27,7 @@ WITHOUT_SHORTCUTS = {
     "_rules.path.may_hold_two_dots": lambda _: True,
     "_rules.patterns.Patterns.may_match_in": lambda *_: True,
     "_rules.query.may_hold_two_dots": lambda _: True,
+    "_serving.reconcile._path_as_sent": lambda _: None,
 }
 # Escaping the decoded path again would lose these, so a decision must have `judged_path` for them.
 FRAGILE = re.compile(rb"%(?:2[35BbFf]|3[BbFf]|5[Cc])|;")

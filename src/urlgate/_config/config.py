@@ -50,7 +50,7 @@ class Config(Shared):
         self.top = self._rules_of(())
         self._tree = RouteTree(self.routes, self._rules_of)
         self._depth = max((len(route.pattern) for route in self.routes), default=0)
-        self.may_keep_slashes = self.sets("keep_slashes")
+        self._may_keep_slashes = self.sets("keep_slashes")
         self.resolves_traversal = self.top.fixes("traversal")
 
         self.allowed_prefixes: tuple[bytes, ...] | None = None
@@ -111,16 +111,8 @@ class Config(Shared):
 
     def all_rules_for(self, raw_path: bytes, mount: Mount | None) -> list[Rules]:
         """The rules of each reading, starting with those of `rules_for`."""
-        has_one_form = mount is None or (mount.splits and not mount.other_forms(raw_path))
-        if (
-            has_one_form
-            and PERCENT not in raw_path
-            and raw_path.isascii()
-            and raw_path[-1:] != b"\n"
-        ):
-            segments = raw_path.split(b"/", self._depth + 1)[1:]
-            if b"." not in segments and b"" not in segments[:-1]:
-                return [self._tree.rules_for(segments)]
+        if (segments := self._only_reading(raw_path, mount)) is not None:
+            return [self._tree.rules_for(segments)]
         found = [*self._by_reading(raw_path, mount or Mount())]
         if mount:
             found += self._by_prefix(raw_path, mount, found)
@@ -145,12 +137,26 @@ class Config(Shared):
             return None
         return rules if host in rules.host.clean or rules.host.is_clean(host) else None
 
+    def keeps_slashes_in(self, raw_path: bytes) -> bool:
+        """Whether the router is to get each `%2F` of this path inside its segment."""
+        keeper = self.slash_keeper(raw_path)
+        return keeper is not None and keeper.enforce
+
     def slash_keeper(self, raw_path: bytes) -> Rules | None:
         """The path's route, if the path has a `%2F` and the route keeps that inside its segment."""
-        if not ESCAPED_SLASH.search(raw_path):
+        if not (self._may_keep_slashes and ESCAPED_SLASH.search(raw_path)):
             return None
         rules = self._tree.rules_for([*map(composed, unsplit_segments(raw_path, self._depth))])
         return rules if rules.keep_slashes else None
+
+    def _only_reading(self, raw_path: bytes, mount: Mount | None) -> list[bytes] | None:
+        """The path's segments, if it is plain that every proxy and router reads them alike."""
+        if mount and (not mount.splits or mount.other_forms(raw_path)):
+            return None
+        if PERCENT in raw_path or not raw_path.isascii() or raw_path.endswith(b"\n"):
+            return None
+        segments = raw_path.split(b"/", self._depth + 1)[1:]
+        return None if b"." in segments or b"" in segments[:-1] else segments
 
     def _by_reading(self, raw_path: bytes, mount: Mount) -> Iterator[Rules]:
         yield self.rules_for(raw_path)

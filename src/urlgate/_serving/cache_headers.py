@@ -83,16 +83,16 @@ def _has_decided_on_caching(headers: Headers) -> bool:
     return is_uncacheable and not any(_OVERRIDES.fullmatch(name.lower()) for name, _ in headers)
 
 
-def no_vary_search(rules: Rules, query: bytes, signed: Signed) -> Amendment | None:
-    """Adds the header that tells browsers what the policy ignores in a query."""
+def no_vary_search(rules: Rules, query: bytes, signed: Signed) -> tuple[Amendment, ...]:
+    """The amendment, if any, that tells browsers what the policy ignores in a query."""
     if rules.keep_query or (query and rules.is_signed(query, signed)):
-        return None
+        return ()
     # The header cannot say that the order counts for some names only.
-    return _no_vary_amendment(rules, bool(query) and has_ordered_names(query))
+    return _no_vary_amendments(rules, bool(query) and has_ordered_names(query))
 
 
 @lru_cache(maxsize=4096)
-def _no_vary_amendment(rules: Rules, order_counts: bool) -> Amendment | None:
+def _no_vary_amendments(rules: Rules, order_counts: bool) -> tuple[Amendment, ...]:
     parts = ["key-order"] if rules.fixes("query-order") and not order_counts else []
     if rules.dropped and rules.fixes("dropped-param"):
         names = [*_CAMPAIGN_PARAMS, *(name for name in rules.dropped.written if "*" not in name)]
@@ -103,7 +103,7 @@ def _no_vary_amendment(rules: Rules, order_counts: bool) -> Amendment | None:
         ]
         if listed:
             parts.append(f"params=({' '.join(listed)})")
-    return partial(_add, ", ".join(parts)) if parts else None
+    return (partial(_add, ", ".join(parts)),) if parts else ()
 
 
 def _add(value: str, status: int, headers: Headers) -> Headers:

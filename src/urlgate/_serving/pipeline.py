@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import product
 
-from .._config.config import Shared
+from .._config.config import Config, Shared
 from .._config.keys import CACHEABLE_METHODS
 from .._config.rules import Rules
 from .._judge.result import Result
@@ -24,7 +24,7 @@ from .locations import keep_dropped_params
 from .log import Log
 from .reconcile import fixed_parameters, judge_request
 from .record import VERDICT, Record, add_to_verdict, get_verdict
-from .request import HeaderNames, Request, Store
+from .request import HeaderNames, Request, Rewrite, Store
 from .responses import answering, fallback_to
 from .settings import Hooks, check_abilities, checked_hook, listed, warn_of_checks_that_are_off
 
@@ -70,52 +70,22 @@ class Pipeline(Shared):
         """Judge the request, log what was found, and keep the verdict in `store`."""
         config = self._config.for_method(request.method)
         record = store[self._key] = Record(config, self._header_names, request)
-        path, query = request.path, request.query
-        if request.raw_path == path and not request.prefix and request.raw_query is None:
-            rules = config.idle_rules(request.host, path, query)
-            if rules and VERDICT not in store:
-                store[VERDICT] = record
-                return (
-                    PASS if rules.only_passes else self._usual(rules, path, query, request, store)
-                )
+        if VERDICT not in store and (rules := _idle_rules(config, request)):
+            store[VERDICT] = record
+            return self._for_route(rules, request.path, request.query, record, store)
 
         result, rewrite = judge_request(
             config, request, store, record.header_names, self._stops_at_refusal
         )
         if VERDICT not in store or not _adds_nothing(result, get_verdict(store)):
             store[VERDICT] = record
-        told = self._told(result, request, store) if result.fired else PASS
-        if told.answer:
-            return told
-        rules, path = result.rules, result.path
-        usual = (
-            PASS if rules.only_passes else self._usual(rules, path, result.query, request, store)
-        )
-        if not (result.fired or rewrite or result.asked_before or result.signs & _LOST_IN_DECODING):
-            return usual
-
-        amendments = usual.amendments
-        if "dropped-param" in result.fired and request.method in CACHEABLE_METHODS:
-            amendments += (partial(keep_dropped_params, result),)
-        keeper = config.may_keep_slashes and config.slash_keeper(path)
-        checks_redirects, checks_uploads = rules.checks_redirects, rules.checks_uploads
-        for other in result.asked_before:
-            checks_redirects |= other.checks_redirects
-            checks_uploads |= other.checks_uploads
-        return Decision(
-            rewrite=rewrite,
-            host=result.host.encode() if result.host_changed else None,
-            path_params=fixed_parameters(request, rewrite) if rewrite else None,
-            verdict=told.verdict,
-            on_verdict=told.on_verdict,
-            amendments=amendments,
-            judged_path=path if rules.enforce else None,
-            is_enforced=rules.enforce,
-            fallback=fallback_to(result.fallback) if result.fallback else None,
-            keeps_slashes=bool(keeper and keeper.enforce),
-            checks_redirects=checks_redirects,
-            checks_uploads=checks_uploads,
-        )
+        reported = self._report(result, request, store) if result.fired else PASS
+        if reported.answer:
+            return reported
+        for_route = self._for_route(result.rules, result.path, result.query, record, store)
+        if result.fired or rewrite or result.asked_before or result.signs & _LOST_IN_DECODING:
+            return self._letting_in(request, result, rewrite, reported, for_route)
+        return for_route
 
     def needs_review(self, decision: Decision, store: Store, status: int) -> bool:
         """False if `review` would change nothing, so that its headers need not be decoded."""
@@ -148,7 +118,7 @@ class Pipeline(Shared):
         if any(map(places_of, locations := locations_in(headers))):
             result = record.result(store)
             if fires_on_redirect(result, locations, store):
-                late = _after(late, self._told_late(result, record, store))
+                late = _after(late, self._report_late(result, record, store))
         return _cookies(headers) if late.answer else headers, late
 
     def allows_upload(
@@ -166,7 +136,7 @@ class Pipeline(Shared):
             result = record.result(store)
             rule = UNREADABLE_FORM if name is None else RULES["unsafe-upload"]
             if fires_on_upload(result, rule, fault):
-                record.upload = self._told_late(result, record, store)
+                record.upload = self._report_late(result, record, store)
         return not (record.upload and record.upload.answer)
 
     def refuse(self, error: RejectedError, request: Request, store: Store) -> Decision | None:
@@ -177,7 +147,7 @@ class Pipeline(Shared):
         result = record.result(store)
         result.keep_only(RULES[error.rule], "reject", error.detail)
         result.refuse(error.rule)
-        return self._told_late(result, record, store)
+        return self._report_late(result, record, store)
 
     @contextmanager
     def running(self, hook_name: str) -> Iterator[None]:
@@ -196,25 +166,54 @@ class Pipeline(Shared):
         record: Record = store[self._key]
         return record
 
-    def _told_late(self, result: Result, record: Record, store: Store) -> Decision:
-        """`_told` for a finding in a body or a response, which also joins the stored verdict."""
+    def _report_late(self, result: Result, record: Record, store: Store) -> Decision:
+        """`_report` for a finding in a body or a response, which also joins the stored verdict."""
         add_to_verdict(store, result.verdict())
-        return self._told(result, record.request, store)
+        return self._report(result, record.request, store)
 
-    def _usual(
-        self, rules: Rules, path: bytes, query: bytes, request: Request, store: Store
+    def _for_route(
+        self, rules: Rules, path: bytes, query: bytes, record: Record, store: Store
     ) -> Decision:
         """What the route asks for whether or not a rule fired."""
+        if rules.only_passes:
+            return PASS
         amendments: tuple[Amendment, ...] = ()
         if rules.static_suffixes and (ending := static_ending(rules, path)):
-            amendments = (partial(keep_page_private, ending, rules.enforce, self._log, request),)
+            amend = partial(keep_page_private, ending, rules.enforce, self._log, record.request)
+            amendments = (amend,)
         if rules.no_vary_search:
-            amend = no_vary_search(rules, query, partial(self._header_names, store))
-            amendments += (amend,) if amend else ()
+            amendments += no_vary_search(rules, query, partial(record.header_names, store))
         flags = rules.enforce, rules.checks_redirects, rules.checks_uploads
-        return _usual_decision(amendments, *flags) if amendments else _UNAMENDED[flags]
+        return _route_decision(amendments, *flags) if amendments else _UNAMENDED[flags]
 
-    def _told(self, result: Result, request: Request, store: Store) -> Decision:
+    def _letting_in(
+        self,
+        request: Request,
+        result: Result,
+        rewrite: Rewrite | None,
+        reported: Decision,
+        for_route: Decision,
+    ) -> Decision:
+        """The decision on an unusual request, with the hooks of `reported`."""
+        amendments, routes, is_enforced = for_route.amendments, result.routes, result.rules.enforce
+        if "dropped-param" in result.fired and request.method in CACHEABLE_METHODS:
+            amendments += (partial(keep_dropped_params, result),)
+        return Decision(
+            rewrite=rewrite,
+            host=result.host.encode() if result.host_changed else None,
+            path_params=fixed_parameters(request, rewrite) if rewrite else None,
+            verdict=reported.verdict,
+            on_verdict=reported.on_verdict,
+            amendments=amendments,
+            judged_path=result.path if is_enforced else None,
+            is_enforced=is_enforced,
+            fallback=fallback_to(result.fallback) if result.fallback else None,
+            keeps_slashes=self._config.keeps_slashes_in(result.path),
+            checks_redirects=any(rules.checks_redirects for rules in routes),
+            checks_uploads=any(rules.checks_uploads for rules in routes),
+        )
+
+    def _report(self, result: Result, request: Request, store: Store) -> Decision:
         """Log the findings. The decision has the hooks to call, and the answer if there is one."""
         self._log.findings(result, request, store)
         on_reject = self._on_reject if result.outcome == "reject" else None
@@ -227,7 +226,14 @@ class Pipeline(Shared):
         return decision
 
 
-def _usual_decision(
+def _idle_rules(config: Config, request: Request) -> Rules | None:
+    """The route's rules if none of them has to run, which holds for most requests."""
+    if request.raw_path != request.path or request.prefix or request.raw_query is not None:
+        return None
+    return config.idle_rules(request.host, request.path, request.query)
+
+
+def _route_decision(
     amendments: tuple[Amendment, ...], is_enforced: bool, redirects: bool, uploads: bool
 ) -> Decision:
     return Decision(
@@ -238,7 +244,7 @@ def _usual_decision(
     )
 
 
-_UNAMENDED = {flags: _usual_decision((), *flags) for flags in product([False, True], repeat=3)}
+_UNAMENDED = {flags: _route_decision((), *flags) for flags in product([False, True], repeat=3)}
 _UNAMENDED[True, False, False] = PASS
 
 
