@@ -10,7 +10,8 @@ from starlette.routing import Route
 from urlgate import Policy
 from urlgate_starlette import UrlGateMiddleware
 
-CACHEABLE = 200, [("Cache-Control", "max-age=600")]
+CACHEABLE = 200, [("Cache-Control", "public, max-age=600")]
+WRITES = ["POST", "PUT", "PATCH", "DELETE", "PROPPATCH"]
 counts = Counter()
 
 
@@ -20,7 +21,13 @@ async def page(request, verdict=None):
     status, headers = json.loads(request.headers.get("X-Reply", "null")) or CACHEABLE
     path, query = request.scope["raw_path"], request.scope["query_string"]
     target = (path + (query and b"?" + query)).decode("latin-1")
-    told = {"rendering": counts["rendered"], "target": target, "headers": dict(request.headers)}
+    told = {
+        "rendering": counts["rendered"],
+        "target": target,
+        "headers": dict(request.headers),
+        # A hook's request has no body to read.
+        "body": (await request.body()).decode() if verdict is None else "",
+    }
     response = JSONResponse(told, status)
     response.raw_headers += [(name.lower().encode(), value.encode()) for name, value in headers]
     return response
@@ -44,7 +51,7 @@ routes = [
     Route("/account/{tab:path}", account),
     Route("/static/site.css", stylesheet),
 ]
-bare = Starlette(routes=[*routes, Route("/{rest:path}", page, methods=["GET", "POST"])])
+bare = Starlette(routes=[*routes, Route("/{rest:path}", page, methods=["GET", *WRITES])])
 guards = {
     b"shared": UrlGateMiddleware(bare, Policy.from_toml("examples/caching/shared-cache.toml")),
     b"default": UrlGateMiddleware(bare),

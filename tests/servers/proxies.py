@@ -4,6 +4,8 @@ import itertools
 import json
 from collections import Counter
 
+import pytest
+
 from benchmarks import caches
 from tests.support.needs import program
 from tests.support.wire import send
@@ -17,6 +19,10 @@ def start_nginx(origin, folder, site=caches.NGINX_CONF):
 
 def start_varnish(origin, folder, vcl=caches.VARNISH_VCL):
     return caches.varnish_before(origin, program("varnishd"), vcl, folder)
+
+
+# A fixture with these parameters is given the function that starts each cache.
+each_cache = [pytest.param(start_nginx, id="nginx"), pytest.param(start_varnish, id="varnish")]
 
 
 def new_site():

@@ -9,7 +9,7 @@ import pytest
 from redis import Redis
 
 from benchmarks import caches, hit_rates
-from tests.servers.proxies import counts, start_nginx, start_varnish
+from tests.servers.proxies import counts, each_cache, start_nginx, start_varnish
 from tests.support.needs import program
 from tests.support.processes import ROOT, python, serving
 from tests.support.wire import send
@@ -102,7 +102,7 @@ def test_keep_params_leaves_one_entry_for_a_thousand_requests(command, redis_url
         assert entries() == 22
 
 
-@pytest.fixture(params=[start_nginx, start_varnish], ids=["nginx", "varnish"])
+@pytest.fixture(params=each_cache)
 def proxy(request, origin, tmp_path):
     with request.param(origin, tmp_path) as running:
         yield running.port
