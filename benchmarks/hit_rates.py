@@ -7,9 +7,11 @@ from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 from random import Random
+from uuid import uuid4
 
 from examples.processes import python, serving
 from urlgate import Policy
+from urlgate.wsgi import UrlGateMiddleware
 
 from . import caches
 from .timing import print_table
@@ -26,6 +28,8 @@ CAMPAIGNS = [
     "utm_source=tiktok&ttclid={}",
     "_gl=1*{}",
 ]
+# Every fifth page has this in its name, as most links write it and as two kinds of encoder do.
+SPELLINGS = {"caf%C3%A9~": 8, "caf%c3%a9~": 1, "caf%C3%A9%7E": 1}
 
 
 def visits():
@@ -35,7 +39,9 @@ def visits():
         listing = random.sample([f"page={random.randint(1, 3)}", "sort=price"], k=2)
         tags = random.choice(CAMPAIGNS).format(random.randbytes(8).hex())
         query = random.choice(["", "?" + "&".join(listing), "?" + tags])
-        yield f"/products/{random.randrange(PAGES)}{query}"
+        page = random.randrange(PAGES)
+        (name,) = random.choices([*SPELLINGS], [*SPELLINGS.values()]) if page % 5 == 0 else [""]
+        yield f"/products/{name}{page}{query}"
 
 
 def hit_rate(port):
@@ -51,29 +57,33 @@ def hit_rate(port):
     return 1 - len(bodies) / VISITS
 
 
-def django_app(setup):
-    """The Django example with other settings, for gunicorn to call."""
+def django_alone():
+    """The Django example without urlgate, for gunicorn to call."""
     from django.conf import settings
     from django.core.wsgi import get_wsgi_application
 
     from examples.caching import django_cache  # noqa: F401
 
-    urlgate, *page_cache = settings.MIDDLEWARE
-    settings.MIDDLEWARE, settings.URLGATE = {
-        "alone": (page_cache, {}),
-        "preset": ([urlgate, *page_cache], {"preset": "cache"}),
-        "origin": ([urlgate], Policy.from_toml(caches.EXAMPLES / "shared-cache.toml")),
-    }[setup]
+    settings.MIDDLEWARE = []
     return get_wsgi_application()
 
 
-def _django(setup):
-    return f"-m gunicorn {__name__}:django_app('{setup}') -b 127.0.0.1:{{port}}"
+def public_pages():
+    """The app behind nginx and Varnish, for gunicorn to call. It has no cache of its own."""
+
+    def page(environ, start_response):
+        start_response("200 OK", [("Cache-Control", "public, max-age=600")])
+        return [uuid4().bytes]
+
+    return UrlGateMiddleware(page, Policy.from_toml(caches.EXAMPLES / "shared-cache.toml"))
+
+
+def _gunicorn(factory):
+    return f"-m gunicorn {__name__}:{factory.__name__}() -b 127.0.0.1:{{port}}"
 
 
 IN_THE_APP = {
-    "Django's page cache alone": _django("alone"),
-    "Django's page cache, `cache` preset": _django("preset"),
+    "Django's page cache alone": _gunicorn(django_alone),
     **{f"`{name.lower()}_cache.py`": command for name, command in caches.PAGE_CACHES.items()},
 }
 IN_FRONT = {
@@ -95,7 +105,7 @@ def _rates(programs):
                 env = {"REDIS_URL": f"redis://127.0.0.1:{redis.port}"}
                 with serving(python(command), folder() / "log", env=env) as app:
                     yield name, hit_rate(app.port)
-        origin = stack.enter_context(serving(python(_django("origin")), folder() / "log"))
+        origin = stack.enter_context(serving(python(_gunicorn(public_pages)), folder() / "log"))
         for name, (start, program, config) in IN_FRONT.items():
             with start(origin.port, programs[program], config, folder()) as proxy:
                 yield name, hit_rate(proxy.port)

@@ -4,14 +4,14 @@ Django's own page cache in Redis. It needs no key function.
 """
 
 import os
+from pathlib import Path
 from uuid import uuid4
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
-from django.http import HttpResponse
+from django.http import JsonResponse
 from django.urls import path
-
-from urlgate import TRACKING_PARAMS
+from django.views.decorators.cache import cache_page
 
 settings.configure(
     ALLOWED_HOSTS=["127.0.0.1", "localhost", ".test"],
@@ -22,25 +22,34 @@ settings.configure(
             "LOCATION": os.environ.get("REDIS_URL", "redis://127.0.0.1:6379"),
         }
     },
-    MIDDLEWARE=[
-        "urlgate_django.UrlGateMiddleware",
-        "django.middleware.cache.UpdateCacheMiddleware",
-        "django.middleware.cache.FetchFromCacheMiddleware",
-    ],
-    URLGATE={
-        "preset": "guard",
-        "rules": {"query-order": "fix"},
-        "drop_params": TRACKING_PARAMS,
-        # /products reads only these two, so no other parameter may make a new entry there.
-        "routes": {"/products": {"keep_params": ["page", "sort"]}},
-    },
+    INSTALLED_APPS=["urlgate_django"],
+    # Django's site-wide cache middleware is left out, since it would store private pages too.
+    MIDDLEWARE=["urlgate_django.UrlGateMiddleware"],
+    URLGATE=Path(__file__).with_name("urlgate.toml"),
 )
 
+# Only for a page that is the same for every visitor. It caches nothing but GET and HEAD.
+public_page = cache_page(600)
 
-def page(request, name):
-    return HttpResponse(f"rendering {uuid4()}")
+
+def render(request, page):
+    """Stands for a page's real work."""
+    return JsonResponse({"page": page, "rendering": uuid4(), "query": request.GET.dict()})
 
 
-urlpatterns = [path("<path:name>", page)]
+@public_page
+def products(request, name="all"):
+    return render(request, f"products: {name}")
+
+
+def account(request):
+    return render(request, "account")
+
+
+urlpatterns = [
+    path("products", products),
+    path("products/<path:name>", products),
+    path("me", account),
+]
 
 app = get_wsgi_application()

@@ -4,29 +4,41 @@ Flask-Caching in Redis, keyed on `Verdict.url`.
 """
 
 import os
+from pathlib import Path
 from uuid import uuid4
 
 from flask import Flask, request
 from flask_caching import Cache
 
-from urlgate import TRACKING_PARAMS
 from urlgate_werkzeug import UrlGate, get_verdict
 
 app = Flask(__name__)
-app.config["URLGATE"] = {
-    "preset": "guard",
-    "rules": {"query-order": "fix"},
-    "drop_params": TRACKING_PARAMS,
-    # /products reads only these two, so no other parameter may make a new entry there.
-    "routes": {"/products": {"keep_params": ["page", "sort"]}},
-}
 app.config["CACHE_TYPE"] = "RedisCache"
 app.config["CACHE_REDIS_URL"] = os.environ.get("REDIS_URL", "redis://127.0.0.1:6379")
-UrlGate(app)
+UrlGate(app, Path(__file__).with_name("urlgate.toml"))
 cache = Cache(app)
 
+# Only for a page that is the same for every visitor.
+public_page = cache.cached(
+    timeout=600,
+    make_cache_key=lambda *args, **kwargs: get_verdict(request).url,
+    # Flask-Caching would otherwise answer a write from the cache, and never run it.
+    unless=lambda: request.method not in ("GET", "HEAD"),
+)
 
-@app.get("/<path:name>")
-@cache.cached(make_cache_key=lambda *args, **kwargs: get_verdict(request).url)
-def page(name):
-    return f"rendering {uuid4()}"
+
+def render(page):
+    """Stands for a page's real work."""
+    return {"page": page, "rendering": uuid4(), "query": request.args.to_dict()}
+
+
+@app.route("/products", methods=["GET", "POST"])
+@app.route("/products/<path:name>", methods=["GET", "POST", "DELETE"])
+@public_page
+def products(name="all"):
+    return render(f"products: {name}")
+
+
+@app.get("/me")
+def account():
+    return render("account")

@@ -4,37 +4,61 @@ A page cache in Redis, keyed on `Verdict.url`.
 """
 
 import os
+from functools import wraps
+from pathlib import Path
 from uuid import uuid4
 
 from redis.asyncio import Redis
 from starlette.applications import Starlette
-from starlette.middleware import Middleware
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from urlgate import TRACKING_PARAMS, Policy
-from urlgate_starlette import UrlGateMiddleware, get_verdict
+from urlgate_starlette import UrlGate, get_verdict
 
 redis = Redis.from_url(os.environ.get("REDIS_URL", "redis://127.0.0.1:6379"))
-policy = Policy(
-    preset="guard",
-    rules={"query-order": "fix"},
-    drop_params=TRACKING_PARAMS,
-    # /products reads only these two, so no other parameter may make a new entry there.
-    routes={"/products": {"keep_params": ["page", "sort"]}},
-)
 
 
-async def page(request):
-    key = "page:" + get_verdict(request).url
-    body = await redis.get(key)
-    if body is None:
-        body = f"rendering {uuid4()}"
-        await redis.set(key, body, ex=600)
-    return PlainTextResponse(body)
+def public_page(endpoint):
+    """Only for a page that is the same for every visitor. It stores the body and its type."""
+
+    @wraps(endpoint)
+    async def cached(request):
+        if request.method not in ("GET", "HEAD"):
+            return await endpoint(request)
+        key = "page:" + get_verdict(request).url
+        if stored := await redis.get(key):
+            content_type, _, body = stored.partition(b"\n")
+            return Response(body, media_type=content_type.decode())
+        response = await endpoint(request)
+        if response.status_code == 200:
+            content_type = response.headers["Content-Type"].encode()
+            await redis.set(key, content_type + b"\n" + response.body, ex=600)
+        return response
+
+    return cached
+
+
+def render(request, page):
+    """Stands for a page's real work."""
+    query = dict(request.query_params)
+    return JSONResponse({"page": page, "rendering": str(uuid4()), "query": query})
+
+
+@public_page
+async def products(request):
+    name = request.path_params.get("name", "all")
+    return render(request, f"products: {name}")
+
+
+async def account(request):
+    return render(request, "account")
 
 
 app = Starlette(
-    routes=[Route("/{path:path}", page)],
-    middleware=[Middleware(UrlGateMiddleware, policy=policy)],
+    routes=[
+        Route("/products", products, methods=["GET", "POST"]),
+        Route("/products/{name:path}", products, methods=["GET", "POST", "DELETE"]),
+        Route("/me", account),
+    ]
 )
+UrlGate(app, Path(__file__).with_name("urlgate.toml"))

@@ -10,6 +10,17 @@ from benchmarks import caches
 from tests.support.needs import program
 from tests.support.wire import send
 
+# With each, some server or middleware takes the request to be for another URL.
+FORGED = {
+    "SCRIPT_NAME": "/products",
+    "Daphne-Root-Path": "/products",
+    "X-Forwarded-Prefix": "/products",
+    "Forwarded": "host=other.test;proto=https",
+    "X-Forwarded-Host": "other.test",
+    "X-Forwarded-Port": "81",
+    "X-Forwarded-Ssl": "on",
+    "X-Forwarded-Protocol": "ssl",
+}
 _numbers = itertools.count()
 
 

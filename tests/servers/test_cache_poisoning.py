@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from benchmarks.caches import EXAMPLES
-from tests.servers.proxies import each_cache, new_site
+from tests.servers.proxies import FORGED, each_cache, new_site
 from tests.support.processes import python, serving
 from tests.support.wire import send
 
@@ -13,16 +13,6 @@ SERVERS = {
     "gunicorn": "-m gunicorn tests.apps.forwarded:wsgi -b 127.0.0.1:{port}",
     "daphne": "-m daphne --proxy-headers -p {port} tests.apps.forwarded:asgi",
     "uvicorn": "-m uvicorn tests.apps.forwarded:asgi --port {port} --lifespan off",
-}
-FORGED = {
-    "SCRIPT_NAME": "/products",
-    "Daphne-Root-Path": "/products",
-    "X-Forwarded-Prefix": "/products",
-    "Forwarded": "host=other.test;proto=https",
-    "X-Forwarded-Host": "other.test",
-    "X-Forwarded-Port": "81",
-    "X-Forwarded-Ssl": "on",
-    "X-Forwarded-Protocol": "ssl",
 }
 
 

@@ -1,105 +1,15 @@
-"""The examples in examples/caching, with the real Redis, nginx and Varnish."""
+"""What the real nginx and Varnish give one entry, and what they keep apart."""
 
 import itertools
-import re
-from random import Random
 from urllib.parse import parse_qsl
 
 import pytest
-from redis import Redis
 
 from benchmarks import caches, hit_rates
 from tests.servers.proxies import counts, each_cache, start_nginx, start_varnish
-from tests.support.needs import program
-from tests.support.processes import ROOT, python, serving
+from tests.servers.spellings import DIFFERENT, TAGGED, bodies, fetch
 from tests.support.wire import send
 from urlgate import Policy, check
-
-# One page, as campaigns and careless links ask for it.
-TAGGED = [
-    ("/caf%C3%A9/@me?a=1&b=x%20y", "a.test"),
-    ("/caf%C3%A9/@me?a=1&b=x%20y&fbclid=1", "A.test"),
-    ("/caf%C3%A9/@me?a=1&utm_id=2&b=x%20y", "a.test."),
-    ("/caf%C3%A9/@me?utm_source=feed&a=1&b=x%20y&gclid=7", "a.test:80"),
-    ("/caf%C3%A9//./@me?a=1&b=x%20y&gclid=8", "a.test"),
-]
-DIFFERENT = [
-    *(
-        (target, "a.test")
-        for target in ["/a/b", "/a%2Fb", "/a/b/", "/A/b", "/a+b", "/a%2Bb", "/a%20b", "/a%2520b"]
-    ),
-    *((target, "a.test") for target in "/a;b /a%3Bb /a%3Fb /a?b /a?b= /a?b=1+2 /a?b=1%2B2".split()),
-    *((target, "a.test") for target in ["/a?s=1&s=2", "/a?s=2&s=1", "/a?s=1%26s%3D2", "/a?s=%FE"]),
-    ("/a?s=%FF", "a.test"),
-    ("/a/b", "b.test"),
-]
-
-
-def fetch(port, target, host="a.test", headers=()):
-    """Follows one redirect. A second would be a loop."""
-    reply = send(port, target, host, headers=headers)
-    if reply.status == 308:
-        reply = send(port, reply.headers["Location"], host, headers=headers)
-    assert reply.status != 308
-    return reply
-
-
-def bodies(port, requests):
-    replies = [fetch(port, *request) for request in requests]
-    assert {reply.status for reply in replies} == {200}
-    return [reply.body for reply in replies]
-
-
-@pytest.fixture(scope="module")
-def redis_url(tmp_path_factory):
-    with caches.redis(program("redis-server"), tmp_path_factory.mktemp("redis")) as redis:
-        yield f"redis://127.0.0.1:{redis.port}"
-
-
-every_page_cache = pytest.mark.parametrize(
-    "command", caches.PAGE_CACHES.values(), ids=caches.PAGE_CACHES
-)
-
-
-@every_page_cache
-def test_a_page_cache_has_one_entry_for_each_request(command, redis_url, tmp_path):
-    with serving(python(command), tmp_path / "log", env={"REDIS_URL": redis_url}) as app:
-        reordered = "/caf%C3%A9/@me?b=x%20y&&a=1", "a.test"
-        assert len(set(bodies(app.port, [*TAGGED, reordered]))) == 1
-        assert send(app.port, "/a?file=../secret").rule == "query-traversal"
-        first = bodies(app.port, DIFFERENT)
-        assert len(set(first)) == len(DIFFERENT)
-        assert bodies(app.port, DIFFERENT) == first
-
-
-def with_random_parameters(target, count):
-    random = Random(1)
-    path, _, kept = target.partition("?")
-    for _ in range(count):
-        extras = [f"{random.randbytes(4).hex()}={random.random()}" for _ in range(3)]
-        # These would make a request signed, and so exempt, on a route without `keep_params`.
-        extras += random.sample(["sig=1", "signature=2", "X-Amz-Signature=3", "s=4"], k=1)
-        yield f"{path}?{'&'.join(random.sample([kept, *extras], k=5))}", "a.test"
-
-
-@every_page_cache
-def test_keep_params_leaves_one_entry_for_a_thousand_requests(command, redis_url, tmp_path):
-    with (
-        serving(python(command), tmp_path / "log", env={"REDIS_URL": redis_url}) as app,
-        Redis.from_url(redis_url) as redis,
-    ):
-
-        def entries():
-            # Beside each page, Django stores a list of the headers that it varies on.
-            return sum(b"cache_header" not in key for key in set(redis.scan_iter()))
-
-        redis.flushdb()
-        assert len(set(bodies(app.port, with_random_parameters("/products?page=1", 1000)))) == 1
-        assert entries() == 1
-        bodies(app.port, with_random_parameters("/products?page=2", 20))
-        assert entries() == 2
-        bodies(app.port, with_random_parameters("/elsewhere?page=1", 20))
-        assert entries() == 22
 
 
 @pytest.fixture(params=each_cache)
@@ -212,12 +122,9 @@ def test_a_real_stylesheet_is_still_cached(stylesheet_cache, origin):
     assert (counts(origin) - before)["styled"] == 1
 
 
-def test_no_vary_search_merges_what_the_docs_say():
+@pytest.mark.parametrize("pair", [("a", "a="), ("a=%F6", "a=%FC")], ids=str)
+def test_no_vary_search_merges_queries_that_urlgate_keeps_apart(pair):
     """The draft compares queries as parsed forms, with U+FFFD for bad UTF-8."""
-    page = (ROOT / "docs/caching.md").read_text(encoding="utf-8")
-    pairs = re.findall(r"^\| `\?(.*?)` \| `\?(.*?)` \|", page, re.MULTILINE)
-    assert len(pairs) == 3
-    for pair in pairs:
-        first, second = (parse_qsl(query, keep_blank_values=True) for query in pair)
-        assert first == second
-        assert len({check(f"/?{query}", policy=Policy(preset="cache")).url for query in pair}) == 2
+    first, second = (parse_qsl(query, keep_blank_values=True) for query in pair)
+    assert first == second
+    assert len({check(f"/?{query}", policy=Policy(preset="cache")).url for query in pair}) == 2
