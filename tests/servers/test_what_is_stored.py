@@ -1,9 +1,13 @@
 """The nginx and Varnish examples share a page only if it is for everyone."""
 
+from io import BytesIO
+
+import flask
 import pytest
 
 from tests.apps.origin import WRITES
 from tests.servers.proxies import each_cache, new_site, replying
+from tests.support.manual import samples_in, sections_of
 from tests.support.wire import send
 
 LATER = "Expires", "Fri, 01 Jan 2100 00:00:00 GMT"
@@ -55,6 +59,20 @@ def bob_gets_alices_page(proxy, headers, status=200):
 )
 def test_a_page_for_everyone_is_shared(proxy, headers):
     assert bob_gets_alices_page(proxy, headers)
+
+
+def test_so_is_one_with_the_guides_line(proxy):
+    (line,) = samples_in(sections_of("docs/caching.md")["A shared cache in front"], "text")
+    response = flask.Response()
+    exec(line, {"response": response})
+    assert bob_gets_alices_page(proxy, saying(response.headers["Cache-Control"]))
+
+
+@pytest.mark.parametrize(("max_age", "is_shared"), [(600, True), (None, False)])
+def test_flask_shares_a_file_that_has_a_max_age(proxy, max_age, is_shared):
+    with flask.Flask("shop").test_request_context():
+        response = flask.send_file(BytesIO(), "application/pdf", max_age=max_age)
+    assert bob_gets_alices_page(proxy, saying(response.headers["Cache-Control"])) == is_shared
 
 
 @pytest.mark.parametrize("status", [200, 301, 404])
@@ -129,7 +147,6 @@ def test_each_language_has_its_own_entry(visit):
         [("authorization", "0")],
         [("Cookie", "user=alice")],
         [("COOKIE", "0")],
-        [("Cookie", ""), ("Cookie", "user=alice")],
         [("Cookie", ""), ("Authorization", "Bearer alice")],
         [("Signature", "alice")],
     ],
@@ -145,8 +162,10 @@ def test_a_request_with_credentials_neither_fills_nor_reads_the_cache(visit, cre
 @pytest.mark.parametrize("name", ["Authorization", "Cookie"])
 def test_an_empty_header_hides_no_second_one(proxy, name):
     site = new_site()
-    send(proxy, "/me", site, headers=[(name, ""), (name, "alice")])
-    assert b"alice" not in send(proxy, "/me", site).body
+    alices = send(proxy, "/me", site, headers=[(name, ""), (name, "alice")])
+    anonymous = send(proxy, "/me", site)
+    assert anonymous.status == 200
+    assert anonymous.body != alices.body
 
 
 @pytest.mark.parametrize("method", WRITES)
