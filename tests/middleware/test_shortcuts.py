@@ -128,3 +128,12 @@ def test_the_fallback_is_for_the_path_that_was_sent_and_not_for_an_outer_rewrite
     environ["PATH_INFO"] = "/internal" + environ["PATH_INFO"]
     decision = pipeline_for({"preset": "guard"}).decide(adapter.read_environ(environ), environ)
     assert dict(decision.fallback.headers)["Location"] == "/%C3%A9"
+
+
+@pytest.mark.parametrize(
+    ("name", "sent"), [("f", "a=1&f"), ("my file", "my+file"), ("*_file", "a_file"), ("*", "a")]
+)
+def test_a_declared_name_is_found_in_a_plain_query(name, sent):
+    declared = {"params": {name: "file-name"}}
+    for policy in declared, {"params": {"next": "local-url"}, "routes": {"/get": declared}}:
+        assert stacks.client("wsgi", policy)(f"/get?{sent}=a/b").rule == "unsafe-file"

@@ -11,7 +11,7 @@ from typing import Self
 from .._rules.table import RULES
 from .._syntax.mount import Mount
 from .._syntax.segments import composed, readings_of, tidy_segments, unsplit_segments
-from .._syntax.signs import PATH, QUERY, is_plain
+from .._syntax.signs import PATH, is_plain
 from .._text.percent import ESCAPED_SLASH, PERCENT, decode, quote_path, to_wire
 from ..verdict import Action
 from .hosts import share_host_rules
@@ -133,7 +133,7 @@ class Config(Shared):
             if self.unmounted:
                 return None
             rules = self._tree.rules_for(path.split(b"/", self._depth + 1)[1:])
-        if rules.when_in_path & PATH or (query and rules.when_in_query & QUERY):
+        if rules.when_in_path & PATH or (query and rules.must_read_plain(query)):
             return None
         return rules if host in rules.host.clean or rules.host.is_clean(host) else None
 

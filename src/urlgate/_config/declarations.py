@@ -1,10 +1,11 @@
 """The `params` and `path` in force on a route. Unlike other keys, they add up across routes."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from .._rules.declared import DeclaredParams, DeclaredPath, Kind
 from .._rules.local_urls import Site
+from .._rules.patterns import Patterns
 from .._rules.rule import Find, Fix, Rule
 from .._rules.sparing import find_in_shown, fix_all_but
 from .._rules.table import RULES
@@ -15,6 +16,9 @@ from .keys import Route
 
 # For each rule that fired on a value: the query's pair at fault, if it was one, and what is wrong.
 Faults = dict[str, tuple[bytes | None, str]]
+
+# Every route inherits the top level's names.
+_patterns = lru_cache(maxsize=64)(Patterns)
 
 
 class Declarations:
@@ -39,6 +43,16 @@ class Declarations:
         self.query_rules = frozenset(code for code, _ in self._tests.values())
         self.path_rules = frozenset(r.code for r in active if r.on_declared_path and self._path)
         self.rules = self.query_rules | self.path_rules
+        checked_names = (
+            tuple(name for name, kind in declared.items() if kind in self._tests)
+            for declared in (route.own_keys.get("params", {}) for route in routes)
+        )
+        self._checked_names = [_patterns(names) for names in checked_names if names]
+
+    def may_be_in_plain(self, query: bytes) -> bool:
+        """A plain query has no escapes, so the name of a value to check would show in it."""
+        text = query.decode().replace("+", " ")
+        return any(names.may_match_in(text) for names in self._checked_names)
 
     def faults_in_query(self, query: bytes, site: Site, as_webob: bool = False) -> Faults:
         """For each rule that fires, the first pair that it fires on."""

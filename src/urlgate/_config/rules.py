@@ -80,6 +80,13 @@ class Rules:
         self.hazard_signs = {part: _signs_of(steps) for part, steps in self.hazards.items()}
         self.when_in_path = self._when(PATH) | PATH * bool(self.declared.path_rules)
         self.when_in_query = self._when(QUERY) | QUERY * bool(self.declared.query_rules)
+        self._always_reads_query = bool(self._when(QUERY) & QUERY)
+
+    def must_read_plain(self, query: bytes) -> bool:
+        """Whether any rule has to run on a query that shows no sign."""
+        if self._always_reads_query:
+            return True
+        return bool(self.declared.query_rules) and self.declared.may_be_in_plain(query)
 
     def fixes(self, code: str) -> bool:
         return self.actions[code] in FIXING
