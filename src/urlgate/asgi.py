@@ -170,8 +170,9 @@ class _Watch:
             return self._drop()
         if message["type"] in _RESPONSE_STARTS:
             self.has_started = True
-            pipeline, decision, status = self.gate.pipeline, self.decision, message["status"]
-            if decision is not PASS and pipeline.needs_review(decision, self.scope, status):
+            # Any iterable will do for the headers, and reading an iterator would use it up.
+            raw = headers if type(headers := message.get("headers")) is list else None
+            if self.gate.pipeline.needs_review(self.decision, self.scope, message["status"], raw):
                 return await self._review(message)
         return await self.server_send(message)
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from .._text.percent import readable
+
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _SCRIPT = "text/javascript application/javascript application/x-javascript application/ecmascript"
 _MEDIA = re.compile(r"(image|audio|video|font)/|application/(?:x-)?(font)-")
@@ -73,14 +75,14 @@ _TYPES = {
 STATIC_SUFFIXES = tuple(_TYPES)
 
 
-def is_type_of(last: str, content_type: str) -> bool:
-    """Whether a file that ends in `last`, such as "css", can honestly have this type."""
+@lru_cache(maxsize=256)
+def is_type_of(last: bytes, content_type: str) -> bool:
+    """Whether a file that ends in `last`, such as b"css", can honestly have this type."""
     media_type = content_type.partition(";")[0].strip().lower()
-    types = _own_types(last)
+    types = _own_types(readable(last))
     return media_type in types or _family(media_type) in types
 
 
-@lru_cache(maxsize=256)
 def _own_types(last: str) -> frozenset[str]:
     """An answer with no type, or with just bytes, is no page either."""
     import mimetypes

@@ -1,13 +1,14 @@
 """The response headers that tell caches what they may do."""
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from .._config.rules import Rules, Signed
 from .._config.static_files import is_type_of
 from .._rules.query import has_ordered_names
-from .._text.percent import PERCENT, decode, escape_all, readable, to_wire
-from .decision import Amendment, Headers
+from .._text.percent import PERCENT, decode, escape_all, to_wire
+from .decision import Amendment, Headers, RawHeaders
 from .log import Log
 from .request import Request
 
@@ -57,20 +58,33 @@ def static_ending(rules: Rules, raw_path: bytes) -> bytes | None:
     return last if suffixes and path.lower().endswith(suffixes) else None
 
 
-def keep_page_private(
-    ending: bytes, enforce: bool, log: Log, request: Request, status: int, headers: Headers
-) -> Headers:
+@dataclass(slots=True)
+class PrivateUnlessFile:
     """Keeps a page out of a cache that takes it for a static file, as at `/account/x.css`."""
-    for name, content_type in headers:
-        if name.lower() == "content-type" and not is_type_of(readable(ending), content_type):
-            break
-    else:
-        return headers
-    if status == _NOT_MODIFIED or _has_decided_on_caching(headers):
-        return headers
-    if 200 <= status < 300:
-        log.made_private(request, enforce, content_type)
-    return uncacheable(headers) if enforce else headers
+
+    ending: bytes
+    enforce: bool
+    log: Log
+    request: Request
+
+    def __call__(self, status: int, headers: Headers) -> Headers:
+        types = (value for name, value in headers if name.lower() == "content-type")
+        wrong = next((each for each in types if not is_type_of(self.ending, each)), None)
+        if wrong is None or status == _NOT_MODIFIED or _has_decided_on_caching(headers):
+            return headers
+        if 200 <= status < 300:
+            self.log.made_private(self.request, self.enforce, wrong)
+        return uncacheable(headers) if self.enforce else headers
+
+
+def is_true_static_file(amendments: tuple[Amendment, ...], raw_headers: RawHeaders) -> bool:
+    """Whether the only amendment is `PrivateUnlessFile`, and the response has the right type."""
+    if len(amendments) > 1 or not isinstance(only := amendments[0], PrivateUnlessFile):
+        return False
+    for name, value in raw_headers:
+        if name.lower() == b"content-type" and not is_type_of(only.ending, value.decode("latin-1")):
+            return False
+    return True
 
 
 def _has_decided_on_caching(headers: Headers) -> bool:

@@ -17,8 +17,8 @@ from .._text.percent import to_wire
 from ..errors import RejectedError
 from ..policy import Policy, config_of
 from ..verdict import Verdict
-from .cache_headers import keep_page_private, no_vary_search, static_ending
-from .decision import PASS, Amendment, Decision, Headers, Hook
+from .cache_headers import PrivateUnlessFile, is_true_static_file, no_vary_search, static_ending
+from .decision import PASS, Amendment, Decision, Headers, Hook, RawHeaders
 from .late_rules import fires_on_redirect, fires_on_upload, locations_in
 from .locations import keep_dropped_params
 from .log import Log
@@ -87,9 +87,17 @@ class Pipeline(Shared):
             return self._letting_in(request, result, rewrite, reported, for_route)
         return for_route
 
-    def needs_review(self, decision: Decision, store: Store, status: int) -> bool:
-        """False if `review` would change nothing, so that its headers need not be decoded."""
-        if decision.amendments or (self._key in store and store[self._key].upload):
+    def needs_review(
+        self, decision: Decision, store: Store, status: int, raw_headers: RawHeaders | None = None
+    ) -> bool:
+        """False if `review` would change nothing, so that the headers need not be decoded.
+
+        Given `raw_headers`, as ASGI has them, it is false for most static files too.
+        """
+        if (record := store.get(self._key)) and record.upload:
+            return True
+        amendments = decision.amendments
+        if amendments and not (raw_headers and is_true_static_file(amendments, raw_headers)):
             return True
         if status == _NOT_FOUND:
             return decision.fallback is not None
@@ -179,8 +187,7 @@ class Pipeline(Shared):
             return PASS
         amendments: tuple[Amendment, ...] = ()
         if rules.static_suffixes and (ending := static_ending(rules, path)):
-            amend = partial(keep_page_private, ending, rules.enforce, self._log, record.request)
-            amendments = (amend,)
+            amendments = (PrivateUnlessFile(ending, rules.enforce, self._log, record.request),)
         if rules.no_vary_search:
             amendments += no_vary_search(rules, query, partial(record.header_names, store))
         flags = rules.enforce, rules.checks_redirects, rules.checks_uploads
