@@ -35,6 +35,7 @@ _App = Callable[[Scope, _Receive, _Send], Awaitable[None]]
 
 # The second is the start of a response that denies a websocket.
 _RESPONSE_STARTS = ("http.response.start", "websocket.http.response.start")
+_OK = 200
 _NO_RESPONSE = 500
 _POLICY_VIOLATION = 1008  # RFC 6455, section 7.4.1
 # A replaced response may finish, so that its background tasks run. An endless one is stopped.
@@ -170,9 +171,8 @@ class _Watch:
             return self._drop()
         if message["type"] in _RESPONSE_STARTS:
             self.has_started = True
-            # Any iterable will do for the headers, and reading an iterator would use it up.
-            raw = headers if type(headers := message.get("headers")) is list else None
-            if self.gate.pipeline.needs_review(self.decision, self.scope, message["status"], raw):
+            is_usual = message["status"] == _OK and not (self.decision.amendments or self.checked)
+            if not is_usual and self._needs_review(message):
                 return await self._review(message)
         return await self.server_send(message)
 
@@ -197,6 +197,10 @@ class _Watch:
             return False
         refusal = gate.pipeline.refuse(error, self.request, scope)
         return refusal is not None and await self._carry_out(refusal, [])
+
+    def _needs_review(self, start: _Message) -> bool:
+        status, headers = start["status"], start.get("headers")
+        return self.gate.pipeline.needs_review(self.decision, self.scope, status, headers)
 
     async def _review(self, start: _Message) -> None:
         sent = start.get("headers", ())

@@ -27,7 +27,7 @@ WITHOUT_SHORTCUTS = {
     "_rules.path.may_hold_two_dots": lambda _: True,
     "_rules.patterns.Patterns.may_match_in": lambda *_: True,
     "_rules.query.may_hold_two_dots": lambda _: True,
-    "_serving.reconcile._path_as_sent": lambda _: None,
+    "_serving.reconcile._judge_as_sent": lambda *_: None,
 }
 # Escaping the decoded path again would lose these, so a decision must have `judged_path` for them.
 FRAGILE = re.compile(rb"%(?:2[35BbFf]|3[BbFf]|5[Cc])|;")

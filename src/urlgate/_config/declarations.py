@@ -52,7 +52,10 @@ class Declarations:
     def may_be_in_plain(self, query: bytes) -> bool:
         """A plain query has no escapes, so the name of a value to check would show in it."""
         text = query.decode().replace("+", " ")
-        return any(names.may_match_in(text) for names in self._checked_names)
+        for names in self._checked_names:  # noqa: SIM110  (`any` would double the time)
+            if names.may_match_in(text):
+                return True
+        return False
 
     def faults_in_query(self, query: bytes, site: Site, as_webob: bool = False) -> Faults:
         """For each rule that fires, the first pair that it fires on."""

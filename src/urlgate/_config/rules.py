@@ -64,10 +64,8 @@ class Rules:
         if listed is not None and self.actions["offsite-redirect"] != "allow":
             self.destinations = _destinations(listed, host.allowed)
         self.checks_redirects = self.destinations is not None
-        # Whether a request on which no rule fires needs nothing more.
-        self.only_passes = self.enforce and not (
-            self.no_vary_search or self.static_suffixes or self.checks_uploads or self.destinations
-        )
+        # What every decision on this route says, whether or not a rule fired.
+        self.flags = self.enforce, self.checks_redirects, self.checks_uploads
 
         self.declared = Declarations(routes, self.actions)
         # Each has a list for the path and one for the query, in table order.

@@ -8,13 +8,14 @@ from .._config.rules import Rules, Signed
 from .._config.static_files import is_type_of
 from .._rules.query import has_ordered_names
 from .._text.percent import PERCENT, decode, escape_all, to_wire
-from .decision import Amendment, Headers, RawHeaders
+from .decision import Amendment, Headers
 from .log import Log
 from .request import Request
 
 # Some CDNs, such as Fastly, document only `private` as keeping a response out of their cache.
 UNCACHEABLE = "private, no-store"
 
+_DOT = ord(".")
 _NOT_MODIFIED = 304
 # With these, the app has said for itself that a shared cache may keep the response.
 _SHARED = frozenset({"public", "s-maxage"})
@@ -53,6 +54,8 @@ def _directives(headers: Headers, header: str) -> list[tuple[str, str]]:
 def static_ending(rules: Rules, raw_path: bytes) -> bytes | None:
     """What follows the last dot, if a cache would take the path for a static file's."""
     path = decode(raw_path) if PERCENT in raw_path else raw_path
+    if _DOT not in path:
+        return None
     last = path.rpartition(b".")[2].lower()
     suffixes = rules.static_suffixes.get(last)
     return last if suffixes and path.lower().endswith(suffixes) else None
@@ -77,9 +80,12 @@ class PrivateUnlessFile:
         return uncacheable(headers) if self.enforce else headers
 
 
-def is_true_static_file(amendments: tuple[Amendment, ...], raw_headers: RawHeaders) -> bool:
+def is_true_static_file(amendments: tuple[Amendment, ...], raw_headers: object) -> bool:
     """Whether the only amendment is `PrivateUnlessFile`, and the response has the right type."""
     if len(amendments) > 1 or not isinstance(only := amendments[0], PrivateUnlessFile):
+        return False
+    # ASGI allows any iterable, and reading an iterator would use it up.
+    if not isinstance(raw_headers, list):
         return False
     for name, value in raw_headers:
         if name.lower() == b"content-type" and not is_type_of(only.ending, value.decode("latin-1")):

@@ -9,7 +9,6 @@ from .request import Rewrite
 
 Hook = Callable[[Any, Verdict], Any]
 Headers = list[tuple[str, str]]
-RawHeaders = list[tuple[bytes, bytes]]
 
 # From the status and headers of the app's response to the headers that the client gets.
 Amendment = Callable[[int, Headers], Headers]

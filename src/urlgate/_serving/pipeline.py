@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import product
 
-from .._config.config import Config, Shared
+from .._config.config import Shared
 from .._config.keys import CACHEABLE_METHODS
 from .._config.rules import Rules
 from .._judge.result import Result
@@ -18,7 +18,7 @@ from ..errors import RejectedError
 from ..policy import Policy, config_of
 from ..verdict import Verdict
 from .cache_headers import PrivateUnlessFile, is_true_static_file, no_vary_search, static_ending
-from .decision import PASS, Amendment, Decision, Headers, Hook, RawHeaders
+from .decision import PASS, Amendment, Decision, Headers, Hook
 from .late_rules import fires_on_redirect, fires_on_upload, locations_in
 from .locations import keep_dropped_params
 from .log import Log
@@ -70,9 +70,12 @@ class Pipeline(Shared):
         """Judge the request, log what was found, and keep the verdict in `store`."""
         config = self._config.for_method(request.method)
         record = store[self._key] = Record(config, self._header_names, request)
-        if VERDICT not in store and (rules := _idle_rules(config, request)):
+        path, query = request.path, request.query
+        is_as_sent = request.raw_path == path and request.raw_query is None and not request.prefix
+        rules = config.idle_rules(request.host, path, query) if is_as_sent else None
+        if rules and VERDICT not in store:
             store[VERDICT] = record
-            return self._for_route(rules, request.path, request.query, record, store)
+            return self._for_route(rules, path, query, record, store)
 
         result, rewrite = judge_request(
             config, request, store, record.header_names, self._stops_at_refusal
@@ -88,7 +91,7 @@ class Pipeline(Shared):
         return for_route
 
     def needs_review(
-        self, decision: Decision, store: Store, status: int, raw_headers: RawHeaders | None = None
+        self, decision: Decision, store: Store, status: int, raw_headers: object = None
     ) -> bool:
         """False if `review` would change nothing, so that the headers need not be decoded.
 
@@ -96,8 +99,7 @@ class Pipeline(Shared):
         """
         if (record := store.get(self._key)) and record.upload:
             return True
-        amendments = decision.amendments
-        if amendments and not (raw_headers and is_true_static_file(amendments, raw_headers)):
+        if decision.amendments and not is_true_static_file(decision.amendments, raw_headers):
             return True
         if status == _NOT_FOUND:
             return decision.fallback is not None
@@ -183,15 +185,12 @@ class Pipeline(Shared):
         self, rules: Rules, path: bytes, query: bytes, record: Record, store: Store
     ) -> Decision:
         """What the route asks for whether or not a rule fired."""
-        if rules.only_passes:
-            return PASS
         amendments: tuple[Amendment, ...] = ()
         if rules.static_suffixes and (ending := static_ending(rules, path)):
             amendments = (PrivateUnlessFile(ending, rules.enforce, self._log, record.request),)
         if rules.no_vary_search:
             amendments += no_vary_search(rules, query, partial(record.header_names, store))
-        flags = rules.enforce, rules.checks_redirects, rules.checks_uploads
-        return _route_decision(amendments, *flags) if amendments else _UNAMENDED[flags]
+        return _route_decision(amendments, *rules.flags) if amendments else _UNAMENDED[rules.flags]
 
     def _letting_in(
         self,
@@ -231,13 +230,6 @@ class Pipeline(Shared):
                 verdict=verdict, on_verdict=self._on_verdict, on_reject=on_reject
             )
         return decision
-
-
-def _idle_rules(config: Config, request: Request) -> Rules | None:
-    """The route's rules if none of them has to run, which holds for most requests."""
-    if request.raw_path != request.path or request.prefix or request.raw_query is not None:
-        return None
-    return config.idle_rules(request.host, request.path, request.query)
 
 
 def _route_decision(

@@ -23,30 +23,29 @@ def judge_request(
 ) -> tuple[Result, Rewrite | None]:
     """Returns a `Rewrite` too, if the app is to get another path or query."""
     signed = partial(header_names, store) if request.query or request.raw_query else False
-    if raw_path := _path_as_sent(request):
-        result, rewrite = _judge_as_sent(config, request, raw_path, signed, stop_at_refusal)
-    else:
-        result, rewrite = _judge_both(config, request, store, signed, stop_at_refusal)
+    judged = _judge_as_sent(config, request, signed, stop_at_refusal)
+    result, rewrite = judged or _judge_both(config, request, store, signed, stop_at_refusal)
     if rewrite and request.path_params and _misses_parameters(request, rewrite):
         _refuse_the_fix(result)
         return result, None
     return result, rewrite
 
 
-def _path_as_sent(request: Request) -> bytes | None:
-    """The raw path, if there is no prefix and the app is about to get just what was sent."""
-    if request.prefix or request.raw_query is not None:
-        return None
-    raw_path = quote_path(request.path) if request.raw_path is None else request.raw_path
-    return raw_path if raw_path.startswith(b"/") and decode(raw_path) == request.path else None
-
-
 def _judge_as_sent(
-    config: Config, request: Request, raw_path: bytes, signed: Signed, stop_at_refusal: bool
-) -> tuple[Result, Rewrite | None]:
+    config: Config, request: Request, signed: Signed, stop_at_refusal: bool
+) -> tuple[Result, Rewrite | None] | None:
+    """Judge the raw target alone. None if the app may be about to get something else."""
+    raw_path = quote_path(request.path) if request.raw_path is None else request.raw_path
+    if request.prefix or request.raw_query is not None or raw_path[:1] != b"/":
+        return None
     target, mount = join_target(raw_path, request.query), config.unmounted
     host, scheme, method = request.host, request.scheme, request.method
     result = judge(config, target, host, scheme, method, signed, mount, stop_at_refusal)
+    if result.outcome == "reject" and not result.asked_before:
+        # The path's own route refuses it, however the server has decoded it.
+        return result, None
+    if decode(raw_path) != request.path:
+        return None
     if result.outcome != "rewrite" or (result.path, result.query) == (raw_path, request.query):
         return result, None
     return result, Rewrite(b"", decode(result.path), result.query, result.path, result.query)
