@@ -11,8 +11,8 @@ from typing import Any, Never, Self
 
 from ._config.config import Config
 from ._config.validation import validated
-from ._rules.declared import Kind
 from ._rules.files import FileKind
+from ._rules.kinds import Kind
 from .errors import PolicyError
 from .verdict import Action, Preset
 

@@ -19,7 +19,7 @@ POLICIES = int(os.environ.get("EXAMPLES", 1000)) // 25
 WITHOUT_SHORTCUTS = {
     "_config.config.Config.idle_rules": lambda *_: None,
     "_config.config.Config._only_reading": lambda *_: None,
-    "_config.hosts.HostRules._remember": lambda *_: None,
+    "_config.host_checks.HostRules._remember": lambda *_: None,
     "_judge.engine.signs_in": lambda _: EVERY_SIGN,
     "_rules.files._PLAIN_PATH": lambda _: False,
     "_rules.host._PLAIN_NAME": lambda _: False,

@@ -14,10 +14,10 @@ from .._syntax.segments import composed, readings_of, tidy_segments, unsplit_seg
 from .._syntax.signs import PATH, is_plain
 from .._text.percent import ESCAPED_SLASH, PERCENT, decode, quote_path, to_wire
 from ..verdict import Action
-from .hosts import share_host_rules
+from .compiled_route import Rules
+from .host_checks import share_host_rules
 from .keys import CACHEABLE_METHODS, Route, Settings
 from .route_tree import Covering, RouteTree
-from .rules import Rules
 
 # How many compiled combinations of overlapping routes are kept, beside the routes themselves.
 _MAX_OVERLAPS = 1024

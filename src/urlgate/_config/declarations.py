@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 
-from .._rules.declared import DeclaredParams, DeclaredPath, Kind
+from .._rules.kinds import DeclaredParams, DeclaredPath, Kind
 from .._rules.local_urls import Site
 from .._rules.patterns import Patterns
 from .._rules.rule import Find, Fix, Rule

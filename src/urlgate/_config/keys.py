@@ -7,7 +7,7 @@ from typing import Any, Self
 from .._rules.table import RULES
 from .._syntax.segments import Pattern, pattern_of
 from ..verdict import Action
-from .hosts import HostSettings
+from .host_checks import HostSettings
 from .static_files import STATIC_SUFFIXES
 
 # Released cache keys depend on both lists, so neither may change.

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from .._syntax.segments import composed
+from .compiled_route import Rules
 from .keys import Route
-from .rules import Rules
 
 Covering = tuple[Route, ...]
 

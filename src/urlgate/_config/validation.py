@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, get_args
 
-from .._rules.declared import Kind
 from .._rules.destinations import BROWSER_SCHEMES, SCHEME
 from .._rules.files import FileKind
 from .._rules.host import AllowedHosts
+from .._rules.kinds import Kind
 from .._rules.table import RULES
 from .._syntax.segments import Pattern, in_nfc, pattern_of
 from .._text.unicode import nfc_if_safe

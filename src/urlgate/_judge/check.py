@@ -1,7 +1,7 @@
 """`check`, and what surrounds the engine: choosing the routes, and report-only mode."""
 
+from .._config.compiled_route import Rules, Signed
 from .._config.config import Config
-from .._config.rules import Rules, Signed
 from .._rules.host import read_host, spell_as_received
 from .._rules.path import find_traversal, resolve_like_a_browser, resolve_traversal
 from .._rules.table import RULES

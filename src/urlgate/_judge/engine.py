@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from .._config.rules import FIXING, Rules, Step
-from .._rules.declared import differs_in_webob
+from .._config.compiled_route import FIXING, Rules, Step
+from .._rules.kinds import differs_in_webob
 from .._rules.local_urls import Site
 from .._rules.query import decoded_part
 from .._rules.rule import Rule

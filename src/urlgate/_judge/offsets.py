@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, count
 from operator import ne
 
-from .._config.rules import Rules
+from .._config.compiled_route import Rules
 from .._rules.query import decoded_names, decoded_part, name_as_text
 from .._rules.rule import Fix, Rule
 from .._syntax.signs import PATH, QUERY

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import get_args
 
-from .._config.rules import Rules, Signed
+from .._config.compiled_route import Rules, Signed
 from .._rules.rule import Rule
 from .._rules.table import POSITION, RULES
 from .._syntax.mount import Mount

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from .._syntax.decodes import Decoded, Spot
 from .._syntax.signs import PATH, QUERY
 from ..verdict import Action, Preset
-from .declared import Kind
 from .host import AllowedHosts, Host
+from .kinds import Kind
 from .local_urls import Site
 
 Find = Callable[[Decoded], Spot | None]

@@ -8,8 +8,8 @@ from dataclasses import replace
 from .._syntax import signs
 from .._text.percent import escape_stray_percents
 from . import host, nested, path, query, spelling
-from .declared import Kind
 from .files import file_fault
+from .kinds import Kind
 from .local_urls import local_url_fault
 from .rule import Rule
 

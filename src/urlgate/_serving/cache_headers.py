@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
-from .._config.rules import Rules, Signed
+from .._config.compiled_route import Rules, Signed
 from .._config.static_files import is_type_of
 from .._rules.query import has_ordered_names
 from .._text.percent import PERCENT, decode, escape_all, to_wire

@@ -1,6 +1,6 @@
 """The rules that fire once the app has been called: on an upload's name, and on a redirect."""
 
-from .._config.rules import Rules
+from .._config.compiled_route import Rules
 from .._judge.result import Result
 from .._rules.rule import Rule
 from .._rules.table import RULES

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 
-from .._config.rules import FIXING
+from .._config.compiled_route import FIXING
 from .._judge.result import Result
 from .._rules.query import decoded_names, name_as_text
 from .._rules.table import RULES

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import product
 
+from .._config.compiled_route import Rules
 from .._config.config import Shared
 from .._config.keys import CACHEABLE_METHODS
-from .._config.rules import Rules
 from .._judge.result import Result
 from .._rules.destinations import places_of
 from .._rules.files import file_fault

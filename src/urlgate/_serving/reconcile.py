@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
+from .._config.compiled_route import Signed
 from .._config.config import Config
-from .._config.rules import Signed
 from .._judge.check import judge, judge_instead
 from .._judge.result import Result
 from .._syntax.mount import Mount

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple, get_args
 
-from .._config.rules import Rules
+from .._config.compiled_route import Rules
 from .._rules.patterns import Patterns
 from .._rules.query import decoded_names, name_as_text
 from .._rules.table import RULES

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from .._config.compiled_route import Rules
 from .._config.config import Config
-from .._config.rules import Rules
 from .._judge.check import judge
 from .._judge.result import Result
 from .._rules.host import read_host

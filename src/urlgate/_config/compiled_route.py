@@ -13,7 +13,7 @@ from .._rules.table import RULES
 from .._syntax.signs import PATH, QUERY, RAW_BYTE
 from ..verdict import Action
 from .declarations import Declarations
-from .hosts import HostRules
+from .host_checks import HostRules
 from .keys import Route
 from .static_files import by_last_part
 
