@@ -11,7 +11,6 @@ from django.utils.encoding import repercent_broken_unicode
 
 from urlgate import adapter
 
-from .clients import allow_for_test_clients
 from .full_path import keep_escapes
 
 _FORWARDED_HOST = "HTTP_X_FORWARDED_HOST"
@@ -52,8 +51,27 @@ def read_request(request: HttpRequest) -> adapter.Request:
         read.raw_path = adapter.read_scope(scope).raw_path
     elif (kept := meta.get(_PATH_BYTES)) and repercent_broken_unicode(kept) == read.path:
         read.path = kept
-    allow_for_test_clients(read, request)
+    _allow_for_test_clients(read, request)
     return read
+
+
+def _allow_for_test_clients(read: adapter.Request, request: HttpRequest) -> None:
+    """Their requests differ from any that a server builds."""
+    meta, scope = request.META, getattr(request, "scope", None)
+    if scope is None and type(meta.get("wsgi.input")).__name__ == "FakePayload":
+        # Only Client uses FakePayload. It sends no Host header, so use its SERVER_NAME.
+        read.host = read.host or meta["SERVER_NAME"].encode()
+    elif scope is not None and isinstance(scope.get("query_string"), str):
+        # Only AsyncClient gives the query as text. It adds a test's Host header to its own,
+        # and decodes the path as latin-1.
+        read.host = read.host.removeprefix(b"testserver,")
+        if max(request.path_info, default="") <= "\xff":
+            read.path = request.path_info.encode("latin-1")
+    else:
+        return
+    if read.path[:1] not in (b"/", b"*"):
+        # Both send whatever the test wrote, such as "no-such-page".
+        read.path = b"/" + read.path
 
 
 def ignore_clients_charset(request: HttpRequest) -> None:

@@ -3,16 +3,16 @@
 from abc import ABCMeta
 from collections.abc import Sequence
 from functools import partial
+from traceback import walk_stack
 from typing import Any
 
 from starlette.requests import HTTPConnection, Request
-from starlette.types import ASGIApp, Receive, Scope
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from urlgate import Policy, PolicyError, RejectedError, Verdict, adapter, asgi
 
 from .slashes import keep_slashes, patch_routers
 from .stack import FALLS_BACK, TracerFirst, answering_not_found, without_tracer
-from .startup import fail_start_up
 from .uploads import checking_names
 from .values import note_site_when_needed
 
@@ -38,7 +38,27 @@ class _BuiltForItsStack(ABCMeta):
         try:
             return super().__call__(app, *args, **kwargs)
         except (PolicyError, TypeError) as error:
-            return fail_start_up(error)
+            return _fail_start_up(error)
+
+
+def _fail_start_up(error: PolicyError | TypeError) -> ASGIApp:
+    """Raises `error`, or returns an app that fails the lifespan and every request with it.
+
+    An app builds its middleware on the first lifespan event. Servers take an exception there to
+    mean that the app has no lifespan, and start all the same.
+    """
+    if all(frame.f_code.co_name != "build_middleware_stack" for frame, _ in walk_stack(None)):
+        raise error
+
+    async def failing(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await receive()
+            message = f"{type(error).__name__}: {error}"
+            await send({"type": "lifespan.startup.failed", "message": message})
+        # A new exception, since the traceback of one that is raised again keeps growing.
+        raise type(error)(*error.args) from error.__cause__
+
+    return failing
 
 
 class UrlGateMiddleware(asgi.UrlGateMiddleware, metaclass=_BuiltForItsStack):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._syntax import signs
 from .._text.percent import escape_stray_percents
-from . import host, nested, path, query, spelling
+from . import host, path, query, sparing, spelling
 from .files import file_fault
 from .kinds import Kind
 from .local_urls import local_url_fault
@@ -336,7 +336,7 @@ _TABLE = (
         default="reject",
         skips=_FREE_TEXT,
         when=signs.PERCENT_LEFT,
-        find_in_query=nested.find_hidden_traversal,
+        find_in_query=sparing.find_hidden_traversal_unless_nested,
         problem="A query parameter hides a parent directory under more than one encoding.",
         remedy="Encode each name and value once. If it is free text or a nested URL, declare it as "
         "text in params.",
