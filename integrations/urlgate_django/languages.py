@@ -13,14 +13,10 @@ from django.conf import settings
 from django.utils import translation
 
 from urlgate import Policy, check
+from urlgate.adapter import refusing_rules
 
-# What is added to a path to learn which checks it has: one fault for each rule that can refuse.
-_FAULTS = """
-    /a/b /a%00 /a%-b /a%FC /a%252Fb /a%2520b /a%2Fb /a%5Cb /a;b /a%E2%80%AE /C:/a /https://a.test
-    /a//b /a/./b /a../b /[a] /%c3%a9 /%7E /e%CC%81 /%40 ?a=%00 ?a=..%252Fb ?a=../b ?a=%2520 ?a=%FC
-    ?a=1&a=2 ?b=1&a=2
-"""
-# The second is a file's path, but not one name.
+# Values that a declaration would refuse. In each pair, one is a file's path but not a single name.
+_BAD_PATHS = "/C:/a", "/a/b"
 _BAD_VALUES = "//other.invalid", "a/b"
 # What fills a view's parameter, or a route's star.
 _ANY = "1"
@@ -84,7 +80,7 @@ def _probes(policy: Policy) -> list[tuple[str, str]]:
     tables = [{"params": policy.params, "allowed_hosts": policy.allowed_hosts}]
     tables += map(dict, policy.routes.values())
     names = {quote(name.replace("*", _ANY)) for keys in tables for name in keys.get("params") or ()}
-    faults = [*_FAULTS.split(), *(f"?{name}={value}" for name in names for value in _BAD_VALUES)]
+    faults = [*_BAD_PATHS, *(f"?{name}={value}" for name in names for value in _BAD_VALUES)]
     lists = [
         [entry.replace("*", "a").lstrip(".").partition("/")[0] for entry in [*entries][:20]]
         for keys in tables
@@ -97,7 +93,9 @@ def _probes(policy: Policy) -> list[tuple[str, str]]:
 
 def _refusals(policy: Policy, path: str, probes: list[tuple[str, str]]) -> set[object]:
     """A refusal that is only reported counts apart from one that is made."""
-    found: set[object] = set()
+    rules = refusing_rules(policy, path)
+    found: set[object] = {(code, "found") for code in rules}
+    found |= {(code, "refused") for code, is_enforced in rules.items() if is_enforced}
     for host, fault in probes:
         verdict = check(path.rstrip("/") + fault, host, policy=policy)
         if verdict.enforced_outcome == "reject":

@@ -10,7 +10,7 @@ from ._serving.record import get_verdict
 from ._serving.request import Request, Rewrite
 from ._serving.responses import PROTECTIVE_HEADERS, protected
 from ._serving.scope import read_scope, scope_header_names, write_scope
-from ._serving.settings import name_warning, prefix_warning, read_setting, require
+from ._serving.settings import name_warning, prefix_warning, read_setting, refusing_rules, require
 
 __all__ = [
     "PASS",
@@ -31,6 +31,7 @@ __all__ = [
     "read_environ",
     "read_scope",
     "read_setting",
+    "refusing_rules",
     "require",
     "respell",
     "scope_header_names",

@@ -97,3 +97,8 @@ def test_only_so_many_hosts_are_remembered():
         check("/", f"tenant{number}.test:80", policy=policy)
     remembered = config_of(policy).top.host
     assert 0 < len(remembered.clean) + len(remembered._with_default_port) <= 2048
+
+
+def test_a_rule_cannot_have_a_fix_that_the_engine_would_ignore():
+    with pytest.raises(TypeError, match="fixes no hazard in a query"):
+        dataclasses.replace(RULES["query-nul"], fix_query=bytes.strip)

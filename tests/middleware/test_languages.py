@@ -9,6 +9,8 @@ from django.urls import include, path, re_path
 from django.utils.functional import lazy
 from django.utils.translation import get_language
 
+from urlgate._rules.table import RULES
+
 FILE = {"params": {"file": "file-path"}}
 TRANSLATED = lazy(lambda: "holen" if get_language() == "de" else "fetch", str)()
 
@@ -100,6 +102,14 @@ def test_only_an_added_check_counts(top_level, route, warns):
         assert len(messages()) == warns
     with site({**top_level, "routes": {"/files": route, "/de/files": route}}, is_prefixed=False):
         assert messages() == []
+
+
+@pytest.mark.parametrize(
+    "code", [code for code, r in RULES.items() if r.default != "reject" and "reject" in r.actions]
+)
+def test_any_rule_that_a_route_adds_counts(code):
+    with site({"routes": {"/files": {"rules": {code: "reject"}}}}, is_prefixed=False):
+        assert len(messages()) == 1
 
 
 def test_under_a_prefix():

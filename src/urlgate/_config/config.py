@@ -85,8 +85,8 @@ class Config(Shared):
 
     def missing_key(self, code: str) -> str | None:
         """The key without which the rule is off, if it needs one and the policy lacks it."""
-        needed = RULES[code].example_keys if RULES[code].is_late else ()
-        return next((key for key in needed if not self.sets(key)), None)
+        key = RULES[code].needs_key
+        return key if key and not self.sets(key) else None
 
     def asks_for(self, code: str) -> bool:
         """Whether the top level or any route names the rule, other than to allow it."""

@@ -33,7 +33,7 @@ class Rule:
     remedy: str
     fires_on: str
     example: str
-    # The policy keys without which the example passes.
+    # For the docs: the policy keys without which the example passes.
     example_keys: Mapping[str, object] = field(default_factory=dict)
     example_prefix: str = ""
     host: Callable[[Host, AllowedHosts], bool] | None = None
@@ -54,6 +54,8 @@ class Rule:
     skips: tuple[Kind, ...] = ("opaque",)
     # It fires once the app has been called, on a body or a response, and never in `check`.
     is_late: bool = False
+    # The policy key without which it is off, whatever its action. Start-up warns of that.
+    needs_key: str | None = None
     takes: tuple[Action, ...] | None = None
     status: int = 400
     # It is settled before the route is chosen, or a request could choose its own rules.
@@ -68,6 +70,10 @@ class Rule:
     spares_location: bool = False
     # Its fix can join the last digit of what looked like an escape with a mark, and so undo it.
     hides_escapes: bool = False
+
+    def __post_init__(self) -> None:
+        if self.find_in_query and (self.fix_query or self.fix_path):
+            raise TypeError(f"{self.code}: the engine fixes no hazard in a query; write a spelling")
 
     def action_in(self, preset: Preset) -> Action:
         if preset == "guard-cache":

@@ -12,8 +12,9 @@ from typing import Any
 from .._config.config import Config
 from .._config.validation import check_key_names
 from .._rules.table import RULES
+from .._text.percent import to_wire
 from ..errors import PolicyError
-from ..policy import Policy, settings_of
+from ..policy import Policy, config_of, settings_of
 from .decision import Hook
 from .log import logger
 
@@ -115,6 +116,17 @@ def warn_of_checks_that_are_off(config: Config) -> None:
     for code in RULES:
         if (key := config.missing_key(code)) and config.asks_for(code):
             logger.warning("the policy gives %s an action, but it is off without %s", code, key)
+
+
+def refusing_rules(policy: Policy, path: str) -> dict[str, bool]:
+    """The rules that may refuse a request for this path, and whether each is enforced there."""
+    config, refusing = config_of(policy), {}
+    routes = config.all_rules_for(to_wire(path), config.unmounted)
+    for rules in sorted(routes, key=lambda rules: rules.enforce):
+        for code, action in rules.actions.items():
+            if action == "reject" and not RULES[code].is_late:
+                refusing[code] = rules.enforce
+    return refusing
 
 
 def listed(hooks: Hooks) -> tuple[Hook, ...]:
