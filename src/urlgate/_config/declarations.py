@@ -43,11 +43,12 @@ class Declarations:
         self.query_rules = frozenset(code for code, _ in self._tests.values())
         self.path_rules = frozenset(r.code for r in active if r.on_declared_path and self._path)
         self.rules = self.query_rules | self.path_rules
-        checked_names = (
-            tuple(name for name, kind in declared.items() if kind in self._tests)
-            for declared in (route.own_keys.get("params", {}) for route in routes)
-        )
-        self._checked_names = [_patterns(names) for names in checked_names if names]
+        self._checked_names = [*filter(None, map(self._names_checked_by, routes))]
+
+    def _names_checked_by(self, route: Route) -> Patterns | None:
+        params = route.own_keys.get("params", {})
+        names = tuple(name for name, kind in params.items() if kind in self._tests)
+        return _patterns(names) if names else None
 
     def may_be_in_plain(self, query: bytes) -> bool:
         """A plain query has no escapes, so the name of a value to check would show in it."""
