@@ -76,6 +76,7 @@ def test_an_honest_name_is_joined_as_it_is(disk, name):
         (["out", "out/new", "key", "dangling", "detour", "sub/root/etc"], "leads out"),
         (["out/back-to-a", "out/back", "to-second/b.txt"], "leads out"),
         (["loop", "loop/a", "a.txt/b", "a" * 256, "a/" * 2048], "cannot be looked up"),
+        (["new/" + "a" * 256, "new/" + "é" * 128 + "/a"], "cannot be looked up"),
     ],
 )
 def test_a_refusal_says_why(disk, values, detail):

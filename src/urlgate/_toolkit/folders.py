@@ -32,6 +32,9 @@ def safe_path(
             for given, real in zip(folders, real_folders, strict=True)
         ]
         path = _placed(named, [*spellings, *real_folders])
+        with suppress(FileNotFoundError):
+            # Beneath a missing folder, the disk would not get to say that a name is too long.
+            os.lstat(folders[0] / max(path.parts[1:], key=_size, default=""))
         real_path = _resolved(path)
         real_parent = real_path if path in spellings + real_folders else _resolved(path.parent)
     except (OSError, RecursionError):
@@ -53,13 +56,17 @@ def _as_folders(within: _Folder | Sequence[_Folder]) -> list[Path]:
 
 def _parsed(text: str) -> PurePath:
     """Refuses what the text alone shows. Looking up another machine's share would connect to it."""
-    if len(os.fsencode(text)) > _MAX_BYTES:
+    if _size(text) > _MAX_BYTES:
         raise refusal("unsafe-file", f"it is longer than {_MAX_BYTES} bytes")
     path = PureWindowsPath(text) if on_windows() else PurePosixPath(text)
     relative = text[len(path.drive) :].replace("\\", "/") if on_windows() else text
     if fault := file_fault("native-path", to_wire(relative.lstrip("/"))):
         raise refusal("unsafe-file", fault)
     return path
+
+
+def _size(text: str) -> int:
+    return len(os.fsencode(text))
 
 
 def _placed(named: PurePath, folders: list[Path]) -> Path:
