@@ -15,12 +15,7 @@ settings.configure(
     INSTALLED_APPS=["urlgate_django"],
     # `make demo` runs each example a second time, without urlgate.
     MIDDLEWARE=[] if "WITHOUT_URLGATE" in os.environ else ["urlgate_django.UrlGateMiddleware"],
-    URLGATE={
-        "preset": "guard",
-        "allowed_hosts": ["shop.test", "localhost", "127.0.0.1"],
-        "offsite_redirects": [],
-        "check_uploads": True,
-    },
+    URLGATE=Path(__file__).parent / "urlgate.toml",
 )
 
 

@@ -1,21 +1,16 @@
 """gunicorn examples.flask_app:app"""
 
 import os
+from pathlib import Path
 
 from flask import Flask, request, send_from_directory
 
 from urlgate_werkzeug import UrlGate
 
 app = Flask(__name__)
-app.config["URLGATE"] = {
-    "preset": "guard",
-    "allowed_hosts": ["shop.test", "localhost", "127.0.0.1"],
-    "offsite_redirects": [],
-    "check_uploads": True,
-}
 # `make demo` runs each example a second time, without urlgate.
 if "WITHOUT_URLGATE" not in os.environ:
-    UrlGate(app)
+    UrlGate(app, Path(__file__).parent / "urlgate.toml")
 
 
 @app.get("/café")

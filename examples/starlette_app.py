@@ -4,13 +4,11 @@ import os
 from pathlib import Path
 
 from starlette.applications import Starlette
-from starlette.middleware import Middleware
 from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from urlgate import Policy
-from urlgate_starlette import UrlGateMiddleware
+from urlgate_starlette import UrlGate
 
 
 async def cafe(request):
@@ -22,19 +20,13 @@ async def echo(request):
     return JSONResponse({"host": request.url.netloc, **request.path_params, "query": query})
 
 
-policy = Policy(
-    preset="guard",
-    allowed_hosts=["shop.test", "localhost", "127.0.0.1"],
-    offsite_redirects=[],
-    check_uploads=True,
-)
-urlgate = Middleware(UrlGateMiddleware, policy=policy)
 app = Starlette(
     routes=[
         Route("/café", cafe),
         Route("/echo/{name:path}", echo),
         Mount("/files", StaticFiles(directory=Path(__file__).parent / "files")),
-    ],
-    # `make demo` runs each example a second time, without urlgate.
-    middleware=[] if "WITHOUT_URLGATE" in os.environ else [urlgate],
+    ]
 )
+# `make demo` runs each example a second time, without urlgate.
+if "WITHOUT_URLGATE" not in os.environ:
+    UrlGate(app, Path(__file__).parent / "urlgate.toml")

@@ -1,7 +1,7 @@
 """UNSAFE ON PURPOSE: one small app in each framework, with handlers that trust their input.
 
 They show what urlgate.toml prevents. Without urlgate they hand out any file that the process can
-read, so run them on 127.0.0.1 only. In your own handlers, call `urlgate.safe_join` and
+read, so run them on 127.0.0.1 only. In your own handlers, call `urlgate.safe_path` and
 `urlgate.safe_redirect`.
 """
 

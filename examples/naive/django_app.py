@@ -17,7 +17,7 @@ settings.configure(
     ALLOWED_HOSTS=["127.0.0.1", "localhost", ".test"],
     ROOT_URLCONF=__name__,
     MIDDLEWARE=["urlgate_django.UrlGateMiddleware"] if USE_URLGATE else [],
-    URLGATE={"policy": POLICY_FILE},
+    URLGATE=POLICY_FILE,
 )
 
 

@@ -9,14 +9,13 @@ from typing import Annotated
 from fastapi import FastAPI, Form, UploadFile
 from fastapi.responses import PlainTextResponse, RedirectResponse
 
-from urlgate import Policy
-from urlgate_starlette import UrlGateMiddleware
+from urlgate_starlette import UrlGate
 
 from . import FOLDER, POLICY_FILE, USE_URLGATE, save
 
 app = FastAPI()
 if USE_URLGATE:
-    app.add_middleware(UrlGateMiddleware, policy=Policy.from_toml(POLICY_FILE))
+    UrlGate(app, POLICY_FILE)
 
 
 @app.get("/files/{file:path}")

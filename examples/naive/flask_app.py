@@ -13,8 +13,7 @@ from . import FOLDER, POLICY_FILE, USE_URLGATE, save
 
 app = Flask(__name__)
 if USE_URLGATE:
-    app.config["URLGATE"] = {"policy": POLICY_FILE}
-    UrlGate(app)
+    UrlGate(app, POLICY_FILE)
 
 
 @app.get("/files/<path:name>")

@@ -9,8 +9,7 @@ from starlette.applications import Starlette
 from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.routing import Route
 
-from urlgate import Policy
-from urlgate_starlette import UrlGateMiddleware
+from urlgate_starlette import UrlGate
 
 from . import FOLDER, POLICY_FILE, USE_URLGATE, save
 
@@ -47,4 +46,4 @@ app = Starlette(
     ]
 )
 if USE_URLGATE:
-    app.add_middleware(UrlGateMiddleware, policy=Policy.from_toml(POLICY_FILE))
+    UrlGate(app, POLICY_FILE)
