@@ -35,12 +35,14 @@ REQUESTS = [
 ]
 
 
-def form(field):
-    """A multipart body with one field. The value of `file` is the name of an upload."""
-    name, _, value = field.partition("=")
+def encoded(posted):
+    """The body and its type, for JSON or for one field. The value of `file` names an upload."""
+    if posted.startswith("{"):
+        return posted.encode(), "application/json"
+    name, _, value = posted.partition("=")
     upload = f'; filename="{value}"' if name == "file" else ""
     part = f'Content-Disposition: form-data; name="{name}"{upload}\r\n\r\n{value}'
-    return f"--end\r\n{part}\r\n--end--\r\n".encode()
+    return f"--end\r\n{part}\r\n--end--\r\n".encode(), "multipart/form-data; boundary=end"
 
 
 def ask(port, target, host="shop.test", field=None):
@@ -48,7 +50,7 @@ def ask(port, target, host="shop.test", field=None):
     method, body, headers = "GET", None, {"Host": host}
     if target.startswith("POST "):
         method, target, posted = target.split(" ", 2)
-        body, headers["Content-Type"] = form(posted), "multipart/form-data; boundary=end"
+        body, headers["Content-Type"] = encoded(posted)
     with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
         connection.request(method, target, body, headers)
         response = connection.getresponse()
@@ -73,23 +75,26 @@ def echo_answers(server, env):
         }
 
 
-def naive_answers(server, env):
-    """Each request of the trial, with the answer of the app in examples/naive."""
+def naive_answers(server, env, targets=(*trial.ATTACKS, *trial.HONEST)):
+    """Each target, with the answer of the app in examples/naive."""
     command = python(server.replace("{package}", "examples.naive"))
     with tempfile.TemporaryDirectory() as folder:
         env = {**env, "PUBLIC_FOLDER": str(trial.make_files(Path(folder)))}
         with serving(command, Path(folder) / "log", env=env) as app:
             return {
-                target: ask(app.port, target.replace("$TMP", quote(folder)))
-                for target in trial.ATTACKS + trial.HONEST
+                target: ask(app.port, target.replace("$TMP", quote(folder))) for target in targets
             }
+
+
+def json_answers(server, env):
+    return naive_answers(server, env, trial.NAMES_IN_JSON)
 
 
 def show(heading, answers, server):
     bare, guarded = answers(server, WITHOUT_URLGATE), answers(server, {})
-    print(f"\n  {heading:33}{'without urlgate':38}with urlgate")
+    print(f"\n  {heading:38}{'without urlgate':38}with urlgate")
     for request in bare:
-        print(f"  {request:33}{bare[request]:38}{guarded[request]}")
+        print(f"  {request:38}{bare[request]:38}{guarded[request]}")
 
 
 def main():
@@ -97,7 +102,9 @@ def main():
         print(f"\n{title}")
         show("THE QUICK START", echo_answers, server)
         show("NAIVE HANDLERS", naive_answers, server)
+        show("A HANDLER THAT CALLS safe_path", json_answers, server)
     print("\nThe naive handlers and their policy are in examples/naive.")
+    print("The middleware does not read JSON, so only safe_path stops a name that comes in it.")
     print("$TMP is a temporary folder that holds secret.txt and the public folder.")
     print("Django cuts the folders off an upload's name by itself.")
 

@@ -8,12 +8,19 @@ read, so run them on 127.0.0.1 only. In your own handlers, call `urlgate.safe_pa
 import os
 from pathlib import Path
 
+from urlgate import safe_path
+
 _HERE = Path(__file__).parent
 
 # The demo and the comparison set these variables, to run the same app in several ways.
 FOLDER = os.environ.get("PUBLIC_FOLDER", _HERE.parent / "files")
 POLICY_FILE = os.environ.get("POLICY_FILE", _HERE / "urlgate.toml")
 USE_URLGATE = "WITHOUT_URLGATE" not in os.environ
+
+
+def path_from_json(name):
+    """No policy covers a name in JSON, so here using urlgate means calling `safe_path`."""
+    return safe_path(name, within=FOLDER) if USE_URLGATE else Path(FOLDER, name)
 
 
 def save(name):

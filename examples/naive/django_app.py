@@ -3,6 +3,7 @@
 UNSAFE ON PURPOSE: do not copy these handlers, and never serve them beyond 127.0.0.1.
 """
 
+import json
 from os.path import join
 
 from django.conf import settings
@@ -11,7 +12,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
 
-from . import FOLDER, POLICY_FILE, USE_URLGATE, save
+from . import FOLDER, POLICY_FILE, USE_URLGATE, path_from_json, save
 
 settings.configure(
     ALLOWED_HOSTS=["127.0.0.1", "localhost", ".test"],
@@ -30,6 +31,11 @@ def download(request):
     return files(request, request.GET["file"])
 
 
+def read(request):
+    file = path_from_json(json.loads(request.body)["name"])
+    return HttpResponse(file.read_bytes(), content_type="text/plain")
+
+
 def login(request):
     return redirect((request.POST or request.GET)["next"])
 
@@ -41,6 +47,7 @@ def upload(request):
 urlpatterns = [
     path("files/<path:name>", files),
     path("download", download),
+    path("read", read),
     path("login", login),
     path("upload", upload),
 ]

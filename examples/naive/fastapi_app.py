@@ -6,12 +6,12 @@ UNSAFE ON PURPOSE: do not copy these handlers, and never serve them beyond 127.0
 from os.path import join
 from typing import Annotated
 
-from fastapi import FastAPI, Form, UploadFile
+from fastapi import Body, FastAPI, Form, UploadFile
 from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from urlgate_starlette import UrlGate
 
-from . import FOLDER, POLICY_FILE, USE_URLGATE, save
+from . import FOLDER, POLICY_FILE, USE_URLGATE, path_from_json, save
 
 app = FastAPI()
 if USE_URLGATE:
@@ -23,6 +23,11 @@ if USE_URLGATE:
 def download(file: str):
     with open(join(FOLDER, file), "rb") as opened:
         return PlainTextResponse(opened.read())
+
+
+@app.post("/read")
+def read(name: Annotated[str, Body(embed=True)]):
+    return PlainTextResponse(path_from_json(name).read_bytes())
 
 
 @app.get("/login")

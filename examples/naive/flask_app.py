@@ -9,7 +9,7 @@ from flask import Flask, Response, redirect, request
 
 from urlgate_werkzeug import UrlGate
 
-from . import FOLDER, POLICY_FILE, USE_URLGATE, save
+from . import FOLDER, POLICY_FILE, USE_URLGATE, path_from_json, save
 
 app = Flask(__name__)
 if USE_URLGATE:
@@ -25,6 +25,11 @@ def files(name):
 @app.get("/download")
 def download():
     return files(request.args["file"])
+
+
+@app.post("/read")
+def read():
+    return Response(path_from_json(request.json["name"]).read_bytes(), mimetype="text/plain")
 
 
 @app.route("/login", methods=["GET", "POST"])

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from urlgate_starlette import UrlGate
 
-from . import FOLDER, POLICY_FILE, USE_URLGATE, save
+from . import FOLDER, POLICY_FILE, USE_URLGATE, path_from_json, save
 
 
 def contents(name):
@@ -25,6 +25,11 @@ def files(request):
 
 def download(request):
     return contents(request.query_params["file"])
+
+
+async def read(request):
+    body = await request.json()
+    return PlainTextResponse(path_from_json(body["name"]).read_bytes())
 
 
 async def login(request):
@@ -41,6 +46,7 @@ app = Starlette(
     routes=[
         Route("/files/{name:path}", files),
         Route("/download", download),
+        Route("/read", read, methods=["POST"]),
         Route("/login", login, methods=["GET", "POST"]),
         Route("/upload", upload, methods=["POST"]),
     ]

@@ -7,7 +7,7 @@ PUBLIC_FILES = {
     "cafe\u0301.txt": "a review",
 }
 
-# $TMP stands for the folder that `make_files` fills. A POST shows its one field.
+# $TMP stands for the folder that `make_files` fills. A POST shows its one field, or its JSON.
 ATTACKS = [
     "/files/..%2Fsecret.txt",
     "/download?file=../secret.txt",
@@ -22,6 +22,10 @@ HONEST = [
     "/download?file=cafe%CC%81.txt",
     "POST /login next=/cart",
     "POST /upload file=photo.png",
+]
+NAMES_IN_JSON = [
+    'POST /read {"name": "../secret.txt"}',
+    'POST /read {"name": "menu.txt"}',
 ]
 
 

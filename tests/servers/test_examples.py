@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 from functools import partial
@@ -64,6 +65,15 @@ def test_only_a_bare_naive_app_reads_outside_its_folder(naive):
         assert send(guarded, target).status == 400, target
 
 
+def test_safe_path_keeps_a_name_from_json_in_the_folder(naive):
+    bare, guarded, secret = naive
+    for name in "../secret.txt", secret:
+        request = f"POST /read {json.dumps({'name': name})}"
+        assert ask(bare, request) == "200 'the secret'"
+        assert ask(guarded, request) == "400 unsafe-file"
+    assert ask(guarded, 'POST /read {"name": "menu.txt"}') == "200 'the menu'"
+
+
 @pytest.mark.parametrize("safe", ["/", ""], ids=["slashes", "escaped-slashes"])
 def test_an_absolute_name_in_the_path_stays_in_the_folder(naive, safe):
     _, guarded, secret = naive
@@ -118,6 +128,8 @@ def test_the_demo_shows_both_sides():
         ["POST /login next=//other.test", "302 //other.test", "400 offsite-redirect"],
         ["POST /login next=/cart", "302 /cart", "302 /cart"],
         ["/download?file=menu.txt", "200 'the menu'", "200 'the menu'"],
+        ['POST /read {"name": "../secret.txt"}', "200 'the secret'", "400 unsafe-file"],
+        ['POST /read {"name": "menu.txt"}', "200 'the menu'", "200 'the menu'"],
     ]:
         assert rows.count(row) == len(SERVERS), row
     assert [row[1:] for row in rows if row[0] == "POST /upload file=../app.py"] == [
