@@ -17,9 +17,9 @@ COMMANDS = {title.split()[0]: command for title, command in SERVERS.items()} | {
 send = partial(wire.send, host="shop.test")
 
 
-@pytest.mark.parametrize("framework", COMMANDS)
+@pytest.mark.parametrize("framework", SERVERS)
 def test_example(framework, tmp_path):
-    command = python(COMMANDS[framework].replace("{package}", "examples"))
+    command = python(SERVERS[framework].replace("{package}", "examples"))
     with serving(command, tmp_path / "log") as app:
         location = send(app.port, "/cafe%CC%81").headers["Location"]
         assert send(app.port, location).body.decode() == "Welcome"
