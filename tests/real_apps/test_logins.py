@@ -12,7 +12,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from tests.real_apps.hosting import hosted
-from tests.support.manual import defined_by, samples_in, sections_of
+from tests.support.manual import defined_by, samples_in, sections_of, text_of
 from urlgate_werkzeug import UrlGate
 
 PAGE = sections_of("docs/logins.md")
@@ -162,8 +162,9 @@ AUTOCOMPLETE = "/admin/autocomplete/?app_label=auth&model_name=user&field_name=g
 
 @pytest.mark.parametrize("link", ["/admin/auth/group/?q=", AUTOCOMPLETE, "/api/groups/?search="])
 def test_a_stock_site_finds_dots_only_with_its_recipe(visit, link):
+    for value in "..", "..%2Flib":
+        assert refusal(visit(QUICK_START).open(link + value)) == (400, "query-traversal")
     link += "..%2Flib"
-    assert refusal(visit(QUICK_START).open(link)) == (400, "query-traversal")
     for login in "/admin/login/", "/api/login/":
         browser = visit(STOCK)
         found = browser.log_in(browser.open(login, next=link)).text
@@ -215,8 +216,7 @@ def with_flask_login(app):
 
 def test_flask_login_needs_no_setting():
     app = flask.Flask(__name__)
-    app.config["URLGATE"] = QUICK_START
-    UrlGate(app)
+    UrlGate(app, QUICK_START)
     browser = with_flask_login(app)
     reply = browser.post("/login", next=browser.open("/", page="a/b c").text)
     assert (reply.text, reply.url.params["page"]) == ("ann", "a/b c")
@@ -226,7 +226,9 @@ def test_flask_login_needs_no_setting():
     assert browser.open("/").text == "ann"
 
 
-def test_the_hook_sends_the_user_home_logged_in(caplog):
+def test_the_hook_sends_the_user_home_logged_in(caplog, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "urlgate.toml").write_text(samples_in(text_of("README.md"), "toml")[0])
     app = defined_by(*samples_in(PAGE["Sending the user home"], "python"))["app"]
     browser = with_flask_login(app)
     reply = browser.post("/login", next="//other.test")
