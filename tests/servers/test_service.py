@@ -134,7 +134,7 @@ def test_a_login_sets_a_guarded_cookie_and_a_logout_clears_it(ann, stranger):
     assert cookie.startswith("__Host-")
     assert {"path=/", "httponly", "secure", "samesite=lax"} <= set(cookie.split("; "))
     home = ann.send("/", method="GET")
-    assert (home.json(), home.headers["Cache-Control"]) == ({"user": "ann"}, "no-store")
+    assert (home.json(), home.headers["Cache-Control"]) == ({"user": "ann"}, "private, no-store")
     assert "expires=Thu, 01 Jan 1970" in ann.send("/logout").headers["Set-Cookie"]
 
 
