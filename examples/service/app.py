@@ -59,7 +59,9 @@ async def check_origin_and_size(request: Request, call_next):
     if float(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         return error(413, f"The body is larger than {MAX_BODY_BYTES} bytes.")
     response = await call_next(request)
-    response.headers.update({"Cache-Control": "private, no-store", "X-Content-Type-Options": "nosniff"})
+    response.headers.update(
+        {"Cache-Control": "private, no-store", "X-Content-Type-Options": "nosniff"}
+    )
     return response
 
 
