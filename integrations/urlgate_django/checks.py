@@ -1,4 +1,4 @@
-"""System checks. Their ids are stable."""
+"""Django's system checks for urlgate. Users silence a check by its id, so no id may change."""
 
 from contextlib import suppress
 from typing import Any
@@ -14,7 +14,7 @@ from .conf import load_setting
 from .languages import unevenly_guarded
 from .middleware import UrlGateMiddleware
 
-# Their manuals put each of these first, and none chooses a response by the request's path.
+# Each of these is documented to go first, and none chooses a response by the request's path.
 _MAY_COME_FIRST = (
     "corsheaders.middleware.CorsMiddleware",
     "django.middleware.cache.UpdateCacheMiddleware",

@@ -19,7 +19,7 @@ _LOST = re.compile(rb"%2[BbFf]|;")
 
 
 class _KeepsEscapes(HttpRequest):
-    """A subclass, since a function set on the request would tie its copies to the original."""
+    """Overrides by subclass: a function set on a request would tie its copies to the original."""
 
     urlgate_judged_path: bytes
 

@@ -15,7 +15,7 @@ from django.utils import translation
 from urlgate import Policy, check
 from urlgate.adapter import refusing_rules
 
-# Values that a declaration would refuse. In each pair, one is a file's path but not a single name.
+# Values that declarations refuse. The second of each pair is a valid path but no file name.
 _BAD_PATHS = "/C:/a", "/a/b"
 _BAD_VALUES = "//other.invalid", "a/b"
 # What fills a view's parameter, or a route's star.
@@ -55,12 +55,12 @@ def _uneven(policy: Policy) -> tuple[str, str] | None:
 
     @cache
     def refusals(path: str) -> tuple[set[object], set[object]]:
-        """All of them, and those that a route adds."""
+        """All the refusals on the path, and those of them that a route adds."""
         refused = _refusals(policy, path, probes)
         return refused, refused - _refusals(top_level, path, probes)
 
     def blurred(path: str) -> str:
-        """Paths that differ only where no route looks get the same checks."""
+        """The path with "-" for each segment that no route names, to share cached results."""
         return quote("/".join(each if each in named else "-" for each in path.split("/")))
 
     for prefix in dict.fromkeys(["", settings.FORCE_SCRIPT_NAME, *(policy.allowed_prefixes or ())]):
@@ -76,7 +76,7 @@ def _uneven(policy: Policy) -> tuple[str, str] | None:
 
 
 def _probes(policy: Policy) -> list[tuple[str, str]]:
-    """Each is a host, and a fault to add to a path."""
+    """The requests to try, each as a host and a fault to append to a path."""
     tables = [{"params": policy.params, "allowed_hosts": policy.allowed_hosts}]
     tables += map(dict, policy.routes.values())
     names = {quote(name.replace("*", _ANY)) for keys in tables for name in keys.get("params") or ()}
@@ -92,7 +92,7 @@ def _probes(policy: Policy) -> list[tuple[str, str]]:
 
 
 def _refusals(policy: Policy, path: str, probes: list[tuple[str, str]]) -> set[object]:
-    """A refusal that is only reported counts apart from one that is made."""
+    """What the policy refuses on the path, marked "found", and also "refused" if enforced."""
     rules = refusing_rules(policy, path)
     found: set[object] = {(code, "found") for code in rules}
     found |= {(code, "refused") for code, is_enforced in rules.items() if is_enforced}
@@ -106,7 +106,7 @@ def _refusals(policy: Policy, path: str, probes: list[tuple[str, str]]) -> set[o
 
 
 def _paths_of_each_view(routes: list[str]) -> Iterator[tuple[list[str], list[str]]]:
-    """Its path in each language, and its path without a language if nothing is served there."""
+    """For each view: its path in each language, and its unprefixed path if no view has that."""
     patterns: list[Any] = urls.get_resolver().url_patterns
     plain = _regexes(filterfalse(_is_localized, patterns))
     taken = {_filled(regex, {}) for regex in plain}
@@ -121,7 +121,7 @@ def _paths_of_each_view(routes: list[str]) -> Iterator[tuple[list[str], list[str
 
 
 def _regexes_by_language(resolver: Any, routes: list[str]) -> list[list[str]]:
-    """Django has a hundred. One stands for all that no route or translation sets apart."""
+    """The views' patterns in each language that a route or a translation sets apart."""
     languages = [code for code, _ in settings.LANGUAGES]
     if not resolver.pattern.prefix_default_language:
         languages.insert(0, settings.LANGUAGE_CODE)
@@ -177,7 +177,7 @@ def _filled(regex: str, values: dict[str, str]) -> str:
 @lru_cache(maxsize=1024)
 def _template(regex: str) -> tuple[str, list[str]]:
     """A path with `%(name)s` for each parameter, and the names. Empty if Django cannot tell."""
-    # Django does not document it, so only those who need it should depend on it.
+    # `normalize` is undocumented, so import it only for the apps that need this check.
     from django.utils.regex_helper import normalize
 
     with suppress(NotImplementedError, ValueError):

@@ -45,7 +45,7 @@ class UrlGateMiddleware:
         setting_changed.connect(self._note_change)
 
     def _note_change(self, setting: str, **kwargs: Any) -> None:
-        # Not loaded here, where a bad setting would break a test of the system check for it.
+        # Load at the next request: raising here would break a test that overrides a bad setting.
         self._is_stale |= setting == "URLGATE"
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase | Awaitable[HttpResponseBase]:
@@ -62,7 +62,7 @@ class UrlGateMiddleware:
         return (self._respond_async if self._is_async else self._respond)(request, read, decision)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
-        """Answers for a `safe_` helper, if a view lets its error through."""
+        """Turns a `safe_` helper's error that a view did not catch into a refusal."""
         if not isinstance(error, RejectedError):
             return None
         refusal = self._pipeline.refuse(error, read_request(request), store_of(request))
@@ -107,7 +107,7 @@ class UrlGateMiddleware:
     ) -> HttpResponseBase | None:
         if decision.verdict is None:
             return self._answer(request, decision)
-        # In a thread, where a sync hook may use the ORM. An async one returns to this loop.
+        # Run the hooks in a thread, so that a sync hook may use the ORM.
         return await sync_to_async(self._answer)(request, decision)
 
     def _run_hooks(self, request: HttpRequest, decision: Decision) -> HttpResponseBase | None:

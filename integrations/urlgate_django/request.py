@@ -43,7 +43,7 @@ def _host_key(meta: dict[str, Any]) -> str:
 def read_request(request: HttpRequest) -> adapter.Request:
     meta, scope = request.META, getattr(request, "scope", None)
     read = adapter.read_environ(meta, _host_key(meta))
-    # A WSGI server holds these as latin-1, but Django has decoded them as UTF-8.
+    # `read_environ` takes the prefix and path for latin-1, but Django has decoded them as UTF-8.
     read.prefix, read.path = _utf8(meta.get("SCRIPT_NAME", "")), _utf8(request.path_info)
     read.method, read.scheme = request.method or "GET", request.scheme or "http"
     if scope is not None:
@@ -56,7 +56,7 @@ def read_request(request: HttpRequest) -> adapter.Request:
 
 
 def _allow_for_test_clients(read: adapter.Request, request: HttpRequest) -> None:
-    """Their requests differ from any that a server builds."""
+    """Corrects `read` for Django's test clients, whose requests differ from any server's."""
     meta, scope = request.META, getattr(request, "scope", None)
     if scope is None and type(meta.get("wsgi.input")).__name__ == "FakePayload":
         # Only Client uses FakePayload. It sends no Host header, so use its SERVER_NAME.
@@ -70,7 +70,7 @@ def _allow_for_test_clients(read: adapter.Request, request: HttpRequest) -> None
     else:
         return
     if read.path[:1] not in (b"/", b"*"):
-        # Both send whatever the test wrote, such as "no-such-page".
+        # Both clients send whatever the test wrote, such as "no-such-page".
         read.path = b"/" + read.path
 
 

@@ -38,7 +38,7 @@ def set_headers(response: HttpResponseBase, headers: list[tuple[str, str]]) -> N
 
 
 def in_place_of(response: HttpResponseBase, answer: HttpResponseBase | None) -> HttpResponseBase:
-    """The view has run, so a redirect keeps its cookies, and what it opened is still closed."""
+    """`answer` if there is one, with the view's cookies and the resources that it must close."""
     if answer is None:
         return response
     if response.status_code != HTTPStatus.NOT_FOUND:

@@ -23,7 +23,7 @@ from urlgate.adapter import Decision, HiddenSlashes
 
 _judged_path: ContextVar[bytes | None] = ContextVar("urlgate.judged_path", default=None)
 _being_matched: ContextVar[HiddenSlashes | None] = ContextVar("urlgate.hidden", default=None)
-# `reverse` escapes what a converter gives it, "%" included. No real value has these letters.
+# `reverse` would escape the "%" of "%2F", so a slash passes through it as this random token.
 _SLASH_IN_LINK = secrets.token_hex(16)
 
 
@@ -32,13 +32,13 @@ def patch_resolver(policy: Policy) -> None:
     try:
         HiddenSlashes.set_up(policy, "Django", _patch_reverse)
     except PolicyError:
-        # Only an app that uses `segment` must fail, which its URLconf does as it is imported.
+        # Only an app that uses `segment` must fail. Importing its URLconf raises the error.
         urls.get_resolver().url_patterns  # noqa: B018
 
 
 @contextmanager
 def keeping_slashes(decision: Decision) -> Iterator[None]:
-    # An outer urlgate may have asked for it, and this one may have fixed the path since.
+    # If an outer urlgate keeps slashes, update its path, which this instance may have fixed.
     if not (decision.judged_path and (decision.keeps_slashes or _judged_path.get())):
         yield
         return
@@ -85,12 +85,12 @@ def _restore_each(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _wrap_converters(resolver: URLResolver) -> None:
-    """A converter may look its value up or take it apart, so it must get the real one."""
+    """Gives each converter the real slashes, since it may look its value up or split it."""
     for route in resolver.url_patterns:
         for converter in getattr(getattr(route, "pattern", None), "converters", {}).values():
             if getattr(converter.to_python, "func", None) is not _convert:
                 vars(converter)["to_python"] = partial(_convert, converter.to_python)
-        # A subclass may never call the wrapped `resolve`, which would do this for its routes.
+        # A subclass may bypass the wrapped `resolve`, so wrap its converters now.
         if isinstance(route, URLResolver) and type(route) is not URLResolver:
             _wrap_converters(route)
 
@@ -104,7 +104,7 @@ class SegmentConverter:
 
     @property
     def regex(self) -> str:
-        # Django reads this as it builds a route, so we learn here that the app uses `segment`.
+        # Django reads `regex` as it builds a route, which shows that the app uses `segment`.
         try:
             holds = _patch_reverse()
         except Exception:
@@ -129,7 +129,7 @@ def _reverse(original: Callable[..., str], /, *args: Any, **kwargs: Any) -> str:
 
 
 class _Defaults(dict[str, Any]):
-    """Django refuses to register a name that is taken, and an app may have its own `segment`."""
+    """Hides `segment` from Django's test for a taken name, so an app can register its own."""
 
     def __contains__(self, name: object) -> bool:
         return name != "segment" and super().__contains__(name)
@@ -142,7 +142,7 @@ def register_segment() -> None:
         converters.get_converters.cache_clear()  # type: ignore[attr-defined]
         if "segment" in converters.get_converters():
             return
-    # Django keeps its converters elsewhere now. The public way takes the name for good.
+    # If Django's internals differ, use the public call, which takes the name for good.
     try:
         with suppress(PolicyError):
             urls.path("<segment:name>", _no_view)
