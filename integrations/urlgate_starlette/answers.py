@@ -21,7 +21,7 @@ class AnswerThroughCors:
                 self._app = each.cls(self._app, *each.args, **each.kwargs)
 
     async def __call__(self, answer: Response, scope: Scope, receive: Receive) -> Response:
-        """The answer with the CORS headers, or for a preflight that middleware's own answer."""
+        """The answer with CORS headers added, or `CORSMiddleware`'s own answer to a preflight."""
         if self._app is _send_from_scope:
             return answer
         sent: list[Message] = []

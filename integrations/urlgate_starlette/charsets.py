@@ -22,7 +22,7 @@ def codec_for(charset: bytes) -> str:
 
 
 def decoded(name: bytes, codec: str) -> str:
-    """As Starlette reads a file's name."""
+    """Decodes a file's name as Starlette does."""
     try:
         return name.decode(codec)
     except (ValueError, LookupError):

@@ -34,7 +34,7 @@ class UrlGate:
 
 
 class _AppsMiddleware(UrlGateMiddleware):
-    """Starlette builds it at start-up, when the app has all its middleware and mounts."""
+    """The middleware of `UrlGate`. Starlette builds it once the app has its layers and mounts."""
 
     def __init__(self, app: ASGIApp, policy: Policy, added_by: UrlGate, **hooks: Any) -> None:
         super().__init__(app, policy, **hooks)

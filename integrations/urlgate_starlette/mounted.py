@@ -30,7 +30,7 @@ def answering_in_mounted_apps(
 
     async def answer_to(error: RejectedError, scope: Scope, receive: Receive) -> Response | None:
         refusal = gate.pipeline.refuse(error, read_scope(scope), scope)
-        # The plain method adds no CORS headers: this answer meets the real middleware further out.
+        # The base class adds no CORS headers. This answer gets them from middleware further out.
         return refusal and await asgi.UrlGateMiddleware.answer_to(gate, refusal, scope, receive)
 
     async def naming_the_gate(scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,8 +41,8 @@ def answering_in_mounted_apps(
 
 
 def _add_catchers(app: Starlette) -> None:
-    # The inner one's answer gets the app's CORS headers. The outer one is for an error in the app's
-    # own middleware.
+    # The inner catcher's answer gets the app's CORS headers.
+    # The outer catcher is for an error in the app's own middleware.
     app.user_middleware = [_CATCHER, *app.user_middleware, _CATCHER]
     # An app that has served a request, as in an earlier test, has built its stack already.
     for layer in layers(app.middleware_stack):
@@ -51,9 +51,9 @@ def _add_catchers(app: Starlette) -> None:
 
 
 def _mounted_apps(routes: Iterable[Any], seen: set[int]) -> Iterator[Starlette]:
-    """At any depth. `seen` has the id of each router that has been searched."""
+    """The apps mounted in `routes`, at any depth. `seen` has the ids of the routers searched."""
     for route in routes:
-        # FastAPI keeps an included router whole, under the first name.
+        # FastAPI keeps an included router whole, as `original_router`.
         *_, inner = layers(getattr(route, "original_router", route))
         router = inner.router if isinstance(inner, Starlette) else inner
         if isinstance(router, Router) and id(router) not in seen:

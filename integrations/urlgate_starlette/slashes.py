@@ -20,7 +20,7 @@ from starlette.types import Scope
 from urlgate import Policy, encode_component
 from urlgate.adapter import Decision, HiddenSlashes
 
-# Holds the judged path, and the hidden paths that have been built from it.
+# The scope's key for the judged path and the hidden paths that have been built from it.
 _KEPT = "urlgate.kept_slashes"
 _being_matched: ContextVar[HiddenSlashes | None] = ContextVar("urlgate.hidden", default=None)
 _is_fastapi_patched = False
@@ -40,7 +40,7 @@ class SegmentConvertor(convertors.Convertor[str]):
 
 def register_segment() -> None:
     try:
-        # This succeeds only if the app has its own convertor of that name.
+        # Building the route succeeds only if a `segment` convertor is registered already.
         Route("/{name:segment}", _no_endpoint)
     except Exception:
         convertors.register_url_convertor("segment", SegmentConvertor())
@@ -53,7 +53,7 @@ def patch_routers(policy: Policy | None) -> None:
 
 
 def keep_slashes(scope: Scope, decision: Decision, policy: Policy | None) -> None:
-    # An outer urlgate may have asked for it, and this one may have fixed the path since.
+    # If an outer urlgate keeps slashes, update its path, which this instance may have fixed.
     if decision.judged_path and (decision.keeps_slashes or _KEPT in scope):
         scope[_KEPT] = decision.judged_path, {}
         # The app may have defined a convertor or imported FastAPI since start-up.
@@ -63,7 +63,7 @@ def keep_slashes(scope: Scope, decision: Decision, policy: Policy | None) -> Non
 
 
 class _RoutePath(str):
-    """A path with its slashes hidden. What a mount or static files cut from it has them back."""
+    """A path with its slashes hidden. A slice of it, as a mount takes, has the real slashes."""
 
     hidden: HiddenSlashes
 
@@ -104,7 +104,7 @@ def _wrap_route_path(module: Any) -> None:
 
 
 def _wrap_convertors() -> None:
-    """By class, since a route keeps its convertor after another has taken the name."""
+    """Patches classes, since a route keeps its convertor after another has taken the name."""
     registered: list[Any] = [*convertors.CONVERTOR_TYPES.values()]
     classes: list[Any] = [convertors.Convertor, *map(type, registered)]
     for cls in classes:

@@ -20,7 +20,7 @@ _NOT_FOUND = 404
 
 
 def layers(app: Any) -> Iterator[Any]:
-    """From `app` inwards, as far as the router."""
+    """`app` and each app that it wraps, as far as the router."""
     for _ in range(_MAX_LAYERS):
         yield app
         if isinstance(app, Router | Starlette) or (app := getattr(app, "app", None)) is None:

@@ -21,13 +21,13 @@ _FILENAME = b"filename"
 # The limits on one part's headers, and on the request's Content-Type.
 _MAX_HEADER_BYTES = 8192
 _MAX_HEADERS = 16
-# Older parsers take time for the square of this number. A browser may write each of a name's 255
-# letters as an entity that ends in a semicolon.
+# Older parsers take quadratic time in the number of semicolons. A browser may write each of a
+# name's 255 letters as an entity that ends in one.
 _MAX_SEMICOLONS = 300
 
 
 def checking_names(receive: Receive, scope: Scope, allows: _Allows) -> Receive:
-    """The app's `receive`. It withholds the chunk that completes a refused name, and the rest."""
+    """Wraps `receive`, so that it raises from the chunk that completes a refused name onwards."""
     headers = Headers(scope=scope)
     content_type = headers.get("content-type", "")
     if "multipart/form-data" not in content_type.lower() or _forms.multipart is None:
@@ -46,7 +46,7 @@ def checking_names(receive: Receive, scope: Scope, allows: _Allows) -> Receive:
 
 
 class _UnreadableError(Exception):
-    """Its text says why the form is parsed no further."""
+    """Stops the parsing of a form. The message says why."""
 
 
 class _Form:
@@ -66,7 +66,7 @@ class _Form:
         if not self._failure:
             self._parse(chunk)
         if self._failure:
-            # The app may get further, with the body in other chunks or with a parser of its own.
+            # The app's parser may get further than this one, so look for "filename" in the rest.
             unparsed = (self._tail + chunk).lower()
             self._tail = unparsed[-len(_FILENAME) :]
             if _FILENAME in unparsed:
