@@ -29,7 +29,7 @@ _MAX_WRAPPERS = 50
 _SETTING_READ = "urlgate.setting"
 
 _Setting = str | PathLike[str] | Policy | Mapping[str, Any]
-# Not None, which is what an unset environment variable gives, and must not mean "no policy".
+# The default is not None: an unset environment variable gives None, which must be an error.
 _NOT_GIVEN: Any = object()
 
 
@@ -89,7 +89,7 @@ class _FlaskMiddleware(TracedMiddleware):
     checks_uploads = True
     # Flask lets no error out of the app, so `handle_error` answers inside it.
     answers_errors = False
-    # Unlike any setting, so that the first request compares it even if it was edited in place.
+    # A sentinel, so that the first request compares the setting even if it was edited in place.
     _setting_seen = object()
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -99,7 +99,7 @@ class _FlaskMiddleware(TracedMiddleware):
         return super().__call__(environ, start_response)
 
     def handle_error(self, apps_handlers: Callable[[Exception], Any], error: Exception) -> Any:
-        """Not an `errorhandler`, which would come before the app's own for a base class."""
+        """Wraps Flask's error handling. An `errorhandler` would outrank the app's catch-all."""
         try:
             result = apps_handlers(error)
         except RejectedError as unhandled:
@@ -113,7 +113,7 @@ class _FlaskMiddleware(TracedMiddleware):
         return (is_taken_for_a_bug and self._answer_to_error(error)) or response
 
     def _answer_to_error(self, error: RejectedError) -> WSGIApplication | None:
-        """None unless a `safe_` helper raised the error."""
+        """The refusal to send, or None unless a `safe_` helper raised the error."""
         from flask import request
 
         environ = request.environ
@@ -160,7 +160,7 @@ def _warn_if_changed(app: "Flask") -> None:
 
 
 def _copied(setting: object) -> object:
-    """Unlike `deepcopy`, it leaves the hooks as they are."""
+    """Copies a setting's tables and lists. `deepcopy` would copy the hooks too."""
     if isinstance(setting, Mapping):
         return {key: _copied(value) for key, value in setting.items()}
     return [*setting] if isinstance(setting, list) else setting
@@ -205,7 +205,7 @@ def _awaited(app: "Flask", result: Any) -> Any:
 
 
 def _layers(app: object) -> Iterator[object]:
-    """From `app` inwards, as far as each wrapper names the next."""
+    """`app` and each app that it wraps, as far as the wrappers have an `app` attribute."""
     for _ in range(_MAX_WRAPPERS):
         yield app
         if (app := getattr(app, "app", None)) is None:

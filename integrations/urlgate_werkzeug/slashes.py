@@ -32,13 +32,13 @@ class SegmentConverter(UnicodeConverter):
 
 
 def keep_slashes(environ: WSGIEnvironment, decision: Decision) -> None:
-    # An outer urlgate may have asked for it, and this one may have fixed the path since.
+    # If an outer urlgate keeps slashes, update its path, which this instance may have fixed.
     if decision.judged_path and (decision.keeps_slashes or _JUDGED_PATH in environ):
         environ[_JUDGED_PATH] = decision.judged_path
 
 
 def patch_every_map() -> bool:
-    """For a router that we cannot reach. Returns whether a made-up path then keeps its `%2F`."""
+    """Patches `Map`, for apps whose own map is unknown. Returns whether a trial keeps `%2F`."""
     original = Map.bind_to_environ
 
     @wraps(original)
@@ -77,7 +77,7 @@ def _create_url_adapter(original: Callable[[Any], Any], request: Any) -> Any:
 
 def _hiding_slashes(urls: MapAdapter, request_or_environ: Any) -> MapAdapter:
     judged_path = getattr(request_or_environ, "environ", request_or_environ).get(_JUDGED_PATH)
-    # Both patches, or one patch twice, may meet the same adapter.
+    # `patch_flask` and `patch_every_map` may both reach an adapter, so wrap it only once.
     if judged_path and getattr(urls.match, "func", None) is not _match:
         _wrap_converters(urls.map)
         hidden = HiddenSlashes(urls.path_info, judged_path)
@@ -103,7 +103,7 @@ def _match(
 
 
 def _wrap_converters(url_map: Map) -> None:
-    """A converter may look its value up or take it apart, so it must get the real one."""
+    """Gives each converter the real slashes, since it may look its value up or split it."""
     for rule in url_map.iter_rules():
         for converter in rule._converters.values():
             if getattr(converter.to_python, "func", None) is not _convert:

@@ -48,7 +48,7 @@ class _Trace(ExitStack):
         self._outer_span = _current_span()
 
     def note_span(self) -> None:
-        """Call this after the instrumentor's function, which starts none for an excluded URL."""
+        """Notes the span that the instrumentor has just started. An excluded URL gets none."""
         if (span := _current_span()) is not self._outer_span:
             self.span = span
 
@@ -58,7 +58,7 @@ class _Trace(ExitStack):
 
 
 class TracedMiddleware(UrlGateMiddleware):
-    """Adds nothing until `flask_app` is instrumented, which may happen after it is built."""
+    """Runs hooks and refusals in a span once `flask_app` is instrumented, now or later."""
 
     def __init__(
         self, flask_app: "Flask", policy: Policy, on_verdict: list[Hook], on_reject: Hook | None
@@ -128,7 +128,7 @@ class TracedMiddleware(UrlGateMiddleware):
         from flask import request
 
         trace = environ[_TRACE]
-        # Inside the app's request context, ours would outlive it, which Flask forbids.
+        # Open no request context inside the app's: Flask forbids one that outlives its parent.
         is_in_app = request and request.environ.get(_TRACE) is trace
         if not (trace.has_run_instrumentor or is_in_app):
             trace.has_run_instrumentor = True
@@ -199,7 +199,7 @@ def _bare_app(starters: tuple[Any, ...], enders: tuple[Any, ...]) -> "Flask":
 
 
 def _set_status(span: Any, status: int) -> None:
-    """The instrumentor sees our status only if it wraps urlgate. Users opt in to the newer name."""
+    """Sets the status, which an inner instrumentor never sees, under the names opted in to."""
     chosen = {each.strip() for each in os.getenv("OTEL_SEMCONV_STABILITY_OPT_IN", "").split(",")}
     if chosen & {"http", "http/dup"}:
         span.set_attribute("http.response.status_code", status)

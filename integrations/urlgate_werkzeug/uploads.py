@@ -22,7 +22,7 @@ from urlgate import Policy, PolicyError
 # keeping it would make a cycle, and so keep the body until the garbage collector ran.
 _Allows = Callable[..., bool]
 
-# One for each instance of urlgate that the request has passed.
+# The environ's key for the checks, one from each instance of urlgate that the request has passed.
 _CHECKS = "urlgate.upload_checks"
 _DOES_NOT_HOLD = (
     "check_uploads does not work with this version of Werkzeug, which would hand on any name. "
