@@ -21,17 +21,17 @@ FIXING = ("fix", "redirect")
 
 # The signs on which a rule runs, the rule, its action, and its function for a path or a query.
 Step = tuple[int, Rule, Action, Callable[[Any], Any]]
-# True or False, or a function that lists the header names, for the route's `signed_headers`.
+# Whether the request is signed, or a function that lists its header names for `signed_headers`.
 Signed = bool | Callable[[], Iterable[str]]
 
-# Most routes inherit these.
+# Cached, since most routes inherit these settings from the top level.
 _in_any_case = lru_cache(maxsize=64)(partial(Patterns, any_case=True))
 _destinations = lru_cache(maxsize=64)(Destinations)
 _by_last_part = lru_cache(maxsize=64)(by_last_part)
 
 
 class Rules:
-    """The rules of the last of `routes`, which all cover a path. `changes` are laid over them."""
+    """The rules of the last of `routes`, which all cover a path. `changes` override actions."""
 
     def __init__(
         self, routes: Sequence[Route], host: HostRules, changes: Mapping[str, Action]
@@ -68,13 +68,13 @@ class Rules:
         self.flags = self.enforce, self.checks_redirects, self.checks_uploads
 
         self.declared = Declarations(routes, self.actions)
-        # Each has a list for the path and one for the query, in table order.
+        # The steps for the path and for the query, in table order.
         self.hazards: dict[int, list[Step]] = {PATH: [], QUERY: []}
         self.spellings: dict[int, list[Step]] = {PATH: [], QUERY: []}
         for rule in RULES.values():
             if (action := self.actions[rule.code]) != "allow":
                 self._add(rule, action)
-        # The signs on which any hazard has to run, and on which anything has to.
+        # The signs on which a hazard has to run, and then those on which any rule has to.
         self.hazard_signs = {part: _signs_of(steps) for part, steps in self.hazards.items()}
         self.when_in_path = self._when(PATH) | PATH * bool(self.declared.path_rules)
         self.when_in_query = self._when(QUERY) | QUERY * bool(self.declared.query_rules)
@@ -90,7 +90,7 @@ class Rules:
         return self.actions[code] in FIXING
 
     def may_redirect(self, method: str | None) -> bool:
-        """A websocket has no method, and cannot follow a redirect."""
+        """`method` is None for a websocket, which cannot follow a redirect."""
         methods = self._redirect_methods
         return method is not None and (methods is None or method in methods)
 
@@ -99,7 +99,7 @@ class Rules:
             return True
         names = names_matching(query, self.signed_params)
         if self.dropped and self.dropped.keeps_only_some:
-            # Any client can claim to be signed, and could then fill a cache after all.
+            # Any client can add a signature to fill a cache, so only a kept one counts.
             return not all(map(self.dropped.matches, names))
         if names or isinstance(signed, bool):
             return bool(names or signed)

@@ -31,7 +31,7 @@ class Shared:
 
 
 class Config(Shared):
-    """It judges a GET or HEAD, unless `is_cacheable` is false. `for_method` gives the right one."""
+    """A compiled policy for a GET or HEAD, or for other methods if `is_cacheable` is false."""
 
     def __init__(self, settings: Settings, *, is_cacheable: bool = True) -> None:
         self._settings = settings
@@ -165,14 +165,14 @@ class Config(Shared):
             yield from self._as_routed(segments[: self._depth])
 
     def _as_routed(self, segments: list[bytes]) -> Iterator[Rules]:
-        """A router counts empty and "." segments, and tells NFD from NFC."""
+        """The rules for the segments in NFC and as they are, since a router tells those apart."""
         yield (in_nfc := self._tree.rules_for([*map(composed, segments)]))
         if (as_they_are := self._tree.rules_for(segments)) is not in_nfc:
             # The route in NFC may exist to keep such names as they are.
             yield self.changed(as_they_are, "non-nfc", "allow")
 
     def _by_prefix(self, raw_path: bytes, mount: Mount, found: list[Rules]) -> list[Rules]:
-        """Their routes, and the top level too where an untrusted prefix alone selected a route."""
+        """The other forms' routes, and the top level if an untrusted prefix alone chose one."""
         forms = mount.other_forms(raw_path)
         is_trusted = self.allowed_prefixes is not None and self.allows_prefix(mount.prefix)
         hidden_depth = (

@@ -17,12 +17,12 @@ from .keys import Route
 # For each rule that fired on a value: the query's pair at fault, if it was one, and what is wrong.
 Faults = dict[str, tuple[bytes | None, str]]
 
-# Every route inherits the top level's names.
+# Cached, since every route inherits the top level's names.
 _patterns = lru_cache(maxsize=64)(Patterns)
 
 
 class Declarations:
-    """`routes` all cover a path, the widest first. `actions` are those of the narrowest."""
+    """The declarations of `routes`, widest first, under the `actions` of the narrowest."""
 
     def __init__(self, routes: Sequence[Route], actions: Mapping[str, Action]) -> None:
         kinds: dict[str, Kind] = {}
@@ -69,7 +69,7 @@ class Declarations:
         return found
 
     def faults_in_path(self, raw_path: bytes, mount: Mount | None) -> Faults:
-        """In any way that a router might read it."""
+        """The path's first fault, in any way that a router might read the path."""
         mount = mount or Mount()
         for form in raw_path, *mount.other_forms(raw_path):
             for segments in readings_of(form, mount.prefix, may_keep_slashes=True):

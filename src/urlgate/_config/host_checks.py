@@ -9,7 +9,7 @@ from .._rules.table import RULES
 from .._syntax.authority import DEFAULT_PORTS
 from ..verdict import Action
 
-# Whether these are canonical depends on the scheme.
+# Whether a host with one of these ports is canonical depends on the scheme.
 _DEFAULT_PORTS = tuple({b":%d" % port for port in DEFAULT_PORTS.values()})
 
 _MAX_HOSTS = 2048
@@ -24,7 +24,7 @@ HostResult = tuple[Mapping[str, Action], str, bool]
 
 
 class HostRules:
-    """It remembers at most `room` hosts."""
+    """Runs the host rules, and remembers the results for at most `room` hosts."""
 
     def __init__(
         self, actions: Iterable[tuple[str, Action]], allowed: AllowedHosts, room: int
@@ -39,7 +39,7 @@ class HostRules:
         self._room = room
         # Hosts that were seen to be canonical and allowed, each with its text.
         self.clean: dict[bytes | None, str] = {}
-        # Some proxies put one into every request.
+        # Results by host and scheme, since some proxies add the default port to every request.
         self._with_default_port: dict[tuple[bytes, str], HostResult] = {}
 
     def is_clean(self, raw: bytes) -> bool:
@@ -81,7 +81,7 @@ class HostRules:
 
 def share_host_rules(settings: Mapping[Key, HostSettings]) -> dict[Key, HostRules]:
     """Compile each distinct setting once, or start-up would take routes times hosts."""
-    # By identity first, since an inherited list is the same object, and hashing it takes a pass.
+    # Group the lists by identity first: an inherited list is one object, and is slow to hash.
     lists = {id(patterns): patterns for _, patterns in settings.values()}
     compiled = cache(lambda patterns: AllowedHosts(patterns or ["*"]))
     allowed = {identity: compiled(patterns) for identity, patterns in lists.items()}

@@ -78,7 +78,7 @@ class Route:
 
 
 def _without_changes(top: Settings) -> Settings:
-    """What an `opaque` route inherits. The top level settles the rules before the route."""
+    """The top level without its fixes and drops, as an `opaque` route inherits it."""
     rules = {
         code: action
         for code, action in top["rules"].items()

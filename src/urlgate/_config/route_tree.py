@@ -31,12 +31,12 @@ class RouteTree:
                 if name is None:
                     node.star = node = node.star or _Node()
                 else:
-                    # A router finds a name as it was written, too, if that is not NFC.
+                    # File the child under the name as written too, in case that is not NFC.
                     child = node.names.setdefault(composed(name), _Node())
                     node.names[name] = node = child
             node.own = (route,)
 
-        # Compiled now, so that no request waits for it.
+        # Compile every node's rules now, so that no request waits for them.
         waiting: list[tuple[_Node, Covering]] = [(self._root, ())]
         while waiting:
             node, above = waiting.pop()

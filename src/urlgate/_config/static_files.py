@@ -84,23 +84,23 @@ def is_type_of(last: bytes, content_type: str) -> bool:
 
 
 def _own_types(last: str) -> frozenset[str]:
-    """An answer with no type, or with just bytes, is no page either."""
+    """The types that such a file may have. No type, or plain bytes, is never a page."""
     import mimetypes
 
-    # Apps take a file's type from this table, which has the system's own entries too.
+    # Apps take a file's type from `mimetypes`, which has the system's own entries too.
     guessed = mimetypes.guess_type(f"file.{last}", strict=False)[0] or ""
     types = {"", "application/octet-stream", guessed, *_TYPES.get(f".{last}", "").split()}
     return frozenset({*types, *map(_family, types)})
 
 
 def _family(media_type: str) -> str:
-    """Servers convert media, so that `/a.jpg` may be WebP. Other types stand for themselves."""
+    """Such as `image/*` for media, since `/a.jpg` may be sent as WebP. Other types stay."""
     family = _MEDIA.match(media_type)
     return f"{family[family.lastindex or 0]}/*" if family else media_type
 
 
 def by_last_part(suffixes: Iterable[str]) -> dict[bytes, tuple[bytes, ...]]:
-    """For example, b"gz" gives b".tar.gz". One lookup then clears most paths."""
+    """Groups suffixes by their last part, as b".tar.gz" under b"gz", for a quick lookup."""
     found: dict[bytes, tuple[bytes, ...]] = {}
     for suffix in suffixes:
         wire = suffix.encode("utf-8", "surrogatepass").lower()

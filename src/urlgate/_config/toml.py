@@ -9,7 +9,7 @@ from .._text.bom import sniff_encoding
 from .._text.unicode import BAD_UTF8
 from ..errors import PolicyError
 
-# Far more than the routes and hosts of any site take, and an end to a file that has none.
+# Far more than any site's policy needs. The limit stops the reading of an endless file.
 MAX_FILE_MIB = 64
 
 # Far beyond any setting, and short of what Python refuses to print or to recurse through.
@@ -69,7 +69,7 @@ def _parse(text: str) -> dict[str, Any]:
     except RecursionError:
         raise PolicyError(_TOO_DEEP) from None
     except ValueError:
-        # From `int`, which tomllib lets through.
+        # tomllib lets through the error that `int` raises for too many digits.
         raise PolicyError(_TOO_LONG) from None
 
 

@@ -17,7 +17,7 @@ from ..verdict import Action, Preset
 from .keys import TRACKING_PARAMS
 from .static_files import STATIC_SUFFIXES
 
-# A policy file cannot refer to these by name, so an error spells them out.
+# A policy file cannot import these constants, so an error message spells out their values.
 _CONSTANTS = {"TRACKING_PARAMS": TRACKING_PARAMS, "STATIC_SUFFIXES": STATIC_SUFFIXES}
 _REDIRECT_STATUSES = (301, 302, 307, 308)
 # HTTP's own, and those of WebDAV, CalDAV and caches.
@@ -34,7 +34,7 @@ def validated(settings: object) -> dict[str, Any]:
 
 
 def check_key_names(keys: Iterable[object], also_known: Iterable[str]) -> None:
-    """Where a framework's setting takes more keys than a policy, a typo may mean one of those."""
+    """Raises on an unknown key. The hint also draws on `also_known`, the setting's extra keys."""
     for key in keys:
         if key not in _TOP_LEVEL_KEYS and key not in RULES:
             raise unknown("key", key, [*_TOP_LEVEL_KEYS, *also_known])
