@@ -16,7 +16,7 @@ from ..verdict import Verdict
 from .engine import check_declared, escape_location, run
 from .result import Result
 
-# Fixes only ever tidy, so this is never reached. It keeps a faulty new rule from looping.
+# Fixes only tidy, so they settle within this many rounds. The limit stops a faulty rule's loop.
 _MAX_CHANGES = 8
 
 
@@ -100,7 +100,7 @@ def _unreadable(config: Config, result: Result, code: str) -> Result:
 def _settle_before_route(config: Config, result: Result, rules: Rules) -> Rules:
     """The top level judges the prefix and traversal, or a request could choose laxer rules.
 
-    This returns the rules of the path that the app will get.
+    Returns the rules of the path that the app will get.
     """
     action = config.top.actions["prefix-not-allowed"]
     if result.mount and action != "allow" and not config.allows_prefix(result.mount.prefix):
@@ -144,9 +144,9 @@ def _on_other_routes(config: Config, result: Result, *, only_enforcing: bool) ->
 
 
 def _check_beneath_prefix(config: Config, result: Result, mount: Mount) -> None:
-    """Routes that match beneath a prefix in the target add their checks, and change nothing.
+    """Apply the checks, but not the fixes, of routes that match beneath the target's prefix.
 
-    Those are their declarations, and their checks of uploads and redirects. They do so only where
+    The checks are the declarations, and those of uploads and redirects. They apply only where
     no route covers the whole path, since `/a` does not cover `/api/a`.
     """
     if result.status or not config.routes or mount.prefix == mount.hidden:
@@ -171,7 +171,7 @@ def _check_beneath_prefix(config: Config, result: Result, mount: Mount) -> None:
 
 
 def _refuse_if_endless(config: Config, redirect: Result) -> None:
-    """A browser resolves the dot segments that the policy allows, and may land on other rules."""
+    """Refuse a redirect that would be redirected again once a browser resolves its dot segments."""
     followed = resolve_like_a_browser(redirect.path)
     if followed != redirect.path:
         target = join_target(followed, redirect.query)

@@ -16,7 +16,7 @@ from ..errors import NoSafeFixError
 from ..verdict import Action
 from .result import Result
 
-# A browser would drop or reinterpret what this escapes.
+# Escapes what a browser would drop or reinterpret in a Location header.
 escape_location = escaper(bytes(range(0x21, 0x7F)).replace(b"\\", b""))
 
 _FIRST_ON_DECLARED = min(POSITION[code] for code, rule in RULES.items() if rule.on_declared)
@@ -61,7 +61,7 @@ def _certain_refusal(result: Result) -> str:
 
 
 def _checked_host(result: Result) -> str:
-    """The host for the app."""
+    """Run the host rules, and return the host for the app."""
     raw, scheme = result.sent_host, result.scheme
     if result.origin and not raw:
         scheme, raw = scheme_and_authority(result.origin)
@@ -93,7 +93,7 @@ def _hazards_in(
 
 
 def _still_found_once_fixed(result: Result, part: int, found: list[Step], raw: bytes) -> list[Step]:
-    """NFC can join the last digit of an escape with a mark, and then no decode finds it."""
+    """Drop the hazards that NFC removes by joining an escape's last digit with a mark."""
     if part == QUERY and result.rules.is_signed(raw, result.signed):
         return found
     for _, rule, action, fix in result.rules.spellings[part]:
@@ -105,7 +105,7 @@ def _still_found_once_fixed(result: Result, part: int, found: list[Step], raw: b
 
 
 def _repaired(result: Result, sent: bytes, signs: int) -> tuple[bytes, int]:
-    """Note the path's hazards, and fix those that the policy fixes. Returns it with its signs."""
+    """Note the path's hazards, and fix what the policy fixes. Returns the path and its signs."""
     path, is_repaired = sent, False
     for _, rule, action, _ in _hazards_in(result, PATH, sent, signs):
         if rule.fix_path and action in FIXING:
@@ -128,7 +128,7 @@ def _respelled(result: Result, part: int, steps: Iterable[Step], raw: bytes, sig
             fixed = None
         if fixed == raw:
             continue
-        # Asked only now, since it takes longer than most fixes.
+        # Look for a signature only now, since that takes longer than most fixes.
         if is_signed is None:
             is_signed = result.rules.is_signed(result.query, result.signed)
         if is_signed and action != "reject":
@@ -143,7 +143,7 @@ def _respelled(result: Result, part: int, steps: Iterable[Step], raw: bytes, sig
 def _note_spelling(
     result: Result, rule: Rule, action: Action, raw: bytes, fixed: bytes | None
 ) -> None:
-    """`fixed` is None if the fault has no safe fix."""
+    """Record the action of a spelling that fired. `fixed` is None if there is no safe fix."""
     if fixed is None:
         result.fired[rule.code] = "report" if action in ("report", "fallback") else "reject"
     # The path may have fired this rule already, with a stronger action than "fix".
@@ -192,7 +192,7 @@ def _conclude(result: Result, path: bytes, query: bytes) -> None:
 
 
 def _query_of_location(result: Result, fixed: bytes) -> bytes:
-    """Without the fixes that spare a location, so that scripts can still read campaign tags."""
+    """The query for a redirect. It keeps dropped parameters, so scripts can read campaign tags."""
     fired = result.fired
     spared = [code for code in fired if RULES[code].spares_location and fired[code] == "fix"]
     if not spared:

@@ -18,7 +18,7 @@ _CUT_ESCAPE = re.compile(rb"%[0-9A-Fa-f]?\Z")
 
 
 def offset_of(rule: Rule, target: bytes, routes: Sequence[Rules], pair: bytes | None) -> int | None:
-    """`routes` are those that the request had to pass, and `pair` is a declared one at fault."""
+    """Where the rule fired in `target`, on one of `routes`. `pair` is a declared pair at fault."""
     if rule.host:
         return None
     if rule.code == "malformed-target":
@@ -55,7 +55,7 @@ def _offset_of_pair(query: bytes, pair: bytes) -> int:
 
 
 def _offsets_in(raw: bytes, part: int, rule: Rule, routes: Sequence[Rules]) -> Iterator[int]:
-    """By the rule as each route has it, since routes spare and drop different parameters."""
+    """The rule's offsets on each route, since routes spare and drop different parameters."""
     for rules in routes:
         for _, its_rule, _, find in rules.hazards[part]:
             if its_rule is rule and (spot := find(decoded := decoded_part(raw, part))):

@@ -18,14 +18,14 @@ _STRENGTH = get_args(Action)
 
 
 class Result:
-    """It starts as the request that was sent, and the engine fills in the rest.
+    """One request's judgement. It starts as what was sent, and the engine fills in the rest.
 
     `sent_host` is empty if the request had no Host, and None if nobody knows, as in a log.
     `method` is None for a websocket, and `mount` is None if no prefix needs checking.
     """
 
     rules: Rules
-    # What the path shows.
+    # The path's signs, from `signs_in`.
     signs = 0
     # The scheme and authority of a target that is a whole URL.
     origin = b""
@@ -132,7 +132,7 @@ class Result:
         self.would_be = self.would_rule = None
 
     def fix_in_place(self) -> None:
-        """Make a rewrite of a redirect."""
+        """Turn a redirect into a rewrite."""
         if self.outcome == "redirect":
             self.outcome, self.rule, self.status, self.would_be = "rewrite", None, None, None
             self.fired |= {code: "fix" for code, act in self.fired.items() if act == "redirect"}
