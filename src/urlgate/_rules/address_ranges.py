@@ -10,7 +10,7 @@ class AddressRanges:
     """A lookup takes one step for each distinct prefix length, however many ranges there are."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        """Raises `RejectedError` on what is no range."""
+        """Raises `RejectedError` if a pattern is not an address range."""
         self._networks: dict[tuple[int, int], set[int]] = {}
         for pattern in patterns:
             self._add(pattern)

@@ -10,11 +10,11 @@ from .._text.unicode import CONTROLS
 from ..errors import RejectedError
 from .host import AllowedHosts
 
-# No host has such a name.
+# Stands for a destination that cannot be read. No host has such a name.
 UNCLEAR = "an unclear place"
 # An app's scheme, as `offsite_redirects` lists it.                         (RFC 3986, section 3.1)
 SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*+:")
-# Those that a browser handles itself, and that so lead anywhere or run a script.
+# Schemes that a browser handles itself. Listing one would allow any site, or a script.
 BROWSER_SCHEMES = frozenset(
     f"{name}:"
     for name in (
@@ -26,7 +26,7 @@ BROWSER_SCHEMES = frozenset(
 # Browsers skip controls and spaces. Some servers also trim what Python takes for a space.
 _TRIMMED = CONTROLS + " \x85\xa0"
 _BREAKS_THE_HEADER = re.compile(r"[\0\r\n]")
-# The page's scheme is not known for sure. Under the other one, "https:x" names the host x too.
+# "https:x" counts too: on an http page it names the host x, and the page's scheme is unknown.
 _AUTHORITY = re.compile(r"(?:(?i:https?):|[/\\]{2})[/\\]*+([^/\\?#]*+)")
 
 
@@ -59,12 +59,12 @@ class Destinations:
 
 
 def is_on_site(place: str, host: str, site: AllowedHosts) -> bool:
-    """`host` is the request's. To a browser, a name with a trailing dot is another site."""
+    """Whether `place` is the request's `host` or in `site`. A trailing dot makes another site."""
     return place != UNCLEAR and (site.names(place) or place == _name_in(host.encode()))
 
 
 def places_of(location: str) -> set[str]:
-    """Each host name, or scheme with its colon, that it may lead to. A path leads to none.
+    """Each host name, or scheme with its colon, that `location` may lead to. A path has none.
 
     `location` holds the header's bytes as latin-1 text.
     """

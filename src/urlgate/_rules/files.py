@@ -45,7 +45,7 @@ _NOT_IN_NATIVE_PATH = (
 
 
 def file_fault(kind: FileKind, value: bytes) -> str | None:
-    """Why `value` is not of this kind, or None if it is. It has been decoded once."""
+    """Why `value`, which has been decoded once, is not of this kind, or None if it is."""
     if kind == "native-path" and not on_windows():
         return _fault_as_is_or_trimmed(_fault_in_native_path, value, SPACES)
     if kind != "file-name" and len(value) <= _MAX_NAME and _PLAIN_PATH(value) and not on_windows():

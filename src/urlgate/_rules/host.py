@@ -20,7 +20,7 @@ _PLAIN_NAME = re.compile(r"(?:(?!xn--)[a-z0-9_-]{1,63}+\.){0,3}+[a-z]{1,61}+").f
 
 _RANGE = re.compile(r"[0-9A-Fa-f:.\[\]]+/[0-9]+").fullmatch
 
-# An unfixed host still goes into a cache key, where it must not pass for a part of the target.
+# Escapes an unfixed host, which goes into a cache key and must not pass for part of the target.
 spell_as_received = escaper(UNRESERVED + b":[]")
 
 

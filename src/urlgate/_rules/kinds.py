@@ -59,7 +59,7 @@ def differs_in_webob(query: bytes) -> bool:
 
 
 def _decode_as_webob(raw: bytes) -> bytes:
-    """It gives the two bytes after a "%" to `int`, which takes one digit with a sign or space."""
+    """WebOb gives the two bytes after a "%" to `int`, which also takes "+1" or " 1"."""
 
     def byte_of(escape: re.Match[bytes]) -> bytes:
         with suppress(ValueError):
@@ -77,14 +77,14 @@ class DeclaredPath:
         self._kind = kind
 
     def fault_in(self, segments: list[bytes]) -> str | None:
-        """In one reading of the path, however a router lines that up with the route."""
+        """The fault in one reading of the path, with or without its empty and "." segments."""
         if fault := self._fault_in(segments):
             return fault
         has_skipped = any(segment in SKIPPED for segment in segments[: len(self._route)])
         return self._fault_in(self._tidied(segments)) if has_skipped else None
 
     def _tidied(self, segments: list[bytes]) -> list[bytes]:
-        """Without the empty and "." segments that come before the route's end."""
+        """The segments, without the empty and "." ones that come before the route's end."""
         kept = [index for index, segment in enumerate(segments) if segment not in SKIPPED]
         kept = kept[: len(self._route)]
         return [segments[index] for index in kept] + segments[max(kept, default=0) + 1 :]

@@ -18,7 +18,7 @@ _PLAIN_PATH = re.compile(rb"(?:/[A-Za-z0-9_~-][A-Za-z0-9_~.-]*+)++/?(?:\?[ -~]*+
 _CONTROL = re.compile(f"[{CONTROLS}]")
 _SKIPPED_AT_THE_START = re.compile(rf"[{CONTROLS}\s]*+")
 _AS_A_BROWSER_READS = str.maketrans("\\", "/", "\t\n\r")
-# Each takes milliseconds, and no honest query names so many.
+# Converting a non-ASCII host takes milliseconds, and no honest query names more.
 _MAX_NON_ASCII_HOSTS = 4
 
 
@@ -39,7 +39,7 @@ class Site:
             # To a browser, a name with a trailing dot is another site.
             if split_port(written)[0].endswith(".") and authority != self._host:
                 return False
-            # It refuses userinfo too.
+            # `canonical_host` refuses userinfo too.
             named = canonical_host(written, scheme=scheme or self._scheme)
             if self._allowed.names(split_port(named)[0]):
                 return True
@@ -54,10 +54,10 @@ class Site:
 
 
 def _as_every_framework_writes(authority: str) -> str:
-    """Empty if they differ. Werkzeug writes IDNA 2003, and the others leave it to the browser."""
+    """The authority in ASCII, or "" if Werkzeug's IDNA 2003 and a browser would differ on it."""
     name, colon, port = authority.partition(":")
     try:
-        # First, since it refuses a name that is too long to be worth the time.
+        # Refuse an overlong name before the slow IDNA codec sees it.
         canonical_host(name)
         written = name.lower().encode("idna").decode()
         return written + colon + port if written == domain_to_ascii(name) else ""
@@ -70,7 +70,7 @@ def local_url_fault(value: bytes, site: Site) -> str | None:
 
 
 def is_local_url(value: bytes, site: Site) -> bool:
-    """`value` has been decoded once."""
+    """Whether `value`, which has been decoded once, stays on the site however it is read."""
     if _PLAIN_PATH(value):
         return True
     url = readable(value)
@@ -89,7 +89,7 @@ def is_local_url(value: bytes, site: Site) -> bool:
 
 
 def _is_plainly_local(url: str, site: Site) -> bool:
-    """Also for a handler that trims the URL, or keeps only its path."""
+    """Whether the URL is local, even for a handler that trims it or keeps only its path."""
     reference = _split(url)
     if _CONTROL.search(url) or url[:1].isspace() or "\\" in reference[0]:
         return False

@@ -21,7 +21,7 @@ from .spelling import compose
 _PARENT_SEGMENT = re.compile(f"[{SEPARATORS}]({TWO_DOTS}){SEGMENT_END}")
 _DOT_SEGMENT = re.compile(f"[{SEPARATORS}]({ONE_DOT}){SEGMENT_END}")
 _ENDS_IN_TWO_DOTS = re.compile(
-    # It starts with the dot and looks back, since a search skips to a first character quickly.
+    # Match the dot first and look back, since a search skips quickly to a first character.
     f"[.{FOLDS_TO_DOT}{FOLDS_TO_TWO_DOTS}](?<=[^{SEPARATORS}.{FOLDS}].)"
     f"(?:(?<=[{FOLDS_TO_TWO_DOTS}])|(?<![{FOLDS_TO_TWO_DOTS}])[.{FOLDS_TO_DOT}])[{SEPARATORS}]"
 )

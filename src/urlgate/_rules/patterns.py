@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from .._text.unicode import BECOMES_ASCII
 
-# With these, NFC or Unicode's cases can make a name match that has no clue in it.
+# NFC or case folding turns these into ASCII, so a name with one can match without its clue.
 _PASSES_FOR_ASCII = re.compile(f"[{''.join(BECOMES_ASCII)}\u0130\u0131\u017f]")
 
 
@@ -22,7 +22,7 @@ class Patterns:
         ).search
 
     def may_match_in(self, text: str) -> bool:
-        """False only if no name inside `text` matches. It spares splitting most queries."""
+        """False only if no name inside `text` matches. Most queries then need no splitting."""
         if not text.isascii() and _PASSES_FOR_ASCII.search(text):
             return bool(self.written)
         return self._find_clue(text.lower() if self._any_case else text) is not None
@@ -30,7 +30,7 @@ class Patterns:
 
 @lru_cache(maxsize=16384)
 def matcher(pattern: str) -> Callable[[str], object]:
-    """Kept, since every route inherits the top level's patterns."""
+    """One pattern's matcher. Cached, since every route inherits the top level's patterns."""
     return re.compile(_translate(pattern), re.DOTALL).fullmatch
 
 
@@ -47,7 +47,7 @@ def _translate(pattern: str) -> str:
 
 
 class Dropped:
-    """The names in `drop_params`, and with `keep_params` all that it lacks.
+    """The names to drop: those in `drop_params`, and all that a given `keep_params` lacks.
 
     A preset's own list gives way to the names that `keep_params` spells out.
     """

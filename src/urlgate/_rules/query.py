@@ -26,7 +26,7 @@ from .spelling import compose
 
 _AMPERSAND, _BRACKET, _PLUS = b"&[+"
 _PLAIN = UNRESERVED + b"%"
-# What is left of a query without those: only the delimiters, and at most one "=" in a pair.
+# What is left of a plain query once `_PLAIN` is removed: delimiters, with at most one "=" a pair.
 _NOTHING_RESERVED = re.compile(rb"=?(?:&=?)*+").fullmatch
 _RAW_CONTROL = re.compile(rb"[\0-\x1f\x7f]")
 
@@ -65,7 +65,7 @@ def decoded_part(raw: bytes, part: int) -> Decoded:
 
 
 def _decode_within_bounds(layer: bytes) -> bytes:
-    # No hazard looks for "&" or "*", and this way no decode makes a new bound.
+    # Decode "%26" as "*", which no hazard looks for, so that no decode makes a new "&".
     return decode(layer.replace(b"%26", b"%2A"))
 
 
@@ -104,7 +104,7 @@ def find_duplicate(query: Decoded) -> Spot | None:
     pairs, seen, start = query.sent.split(b"&"), set(), 0
     for pair, name in zip(pairs, decoded_names(pairs), strict=True):
         if pair and not name.endswith(b"[]"):
-            # As frameworks read it, with U+FFFD for bad UTF-8, and as a fix would leave it.
+            # Compare names as frameworks read them, with U+FFFD for bad UTF-8, and in NFC.
             text = name_as_text(readable(name).encode())
             if text in seen:
                 return 0, start
@@ -171,7 +171,7 @@ def _one_key_where_read_alike(keys: list[bytes]) -> list[bytes]:
 
 
 def has_ordered_names(raw: bytes) -> bool:
-    """Whether it has different names that sorting leaves in their order."""
+    """Whether the query has different names whose order sorting keeps, as `a[x]` and `a[y]`."""
     if _BRACKET not in decode(raw):
         return False
     names = [*set(decoded_names(raw.split(b"&")))]

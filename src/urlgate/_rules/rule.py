@@ -29,7 +29,7 @@ class Rule:
     # For a GET or HEAD under `guard-cache`, where that differs from `guard`.
     guard_cache: Action | None = None
     opaque: Action | None = None
-    problem: str  # told to the client, so it never quotes the request
+    problem: str  # sent to the client, so it never quotes the request
     remedy: str
     fires_on: str
     example: str
@@ -37,38 +37,38 @@ class Rule:
     example_keys: Mapping[str, object] = field(default_factory=dict)
     example_prefix: str = ""
     host: Callable[[Host, AllowedHosts], bool] | None = None
-    # It runs only on a path or query with one of these signs. Naming too many costs only speed.
+    # The rule runs only on a path or query with one of these signs. Extra signs cost only speed.
     when: int = PATH | QUERY
     find_in_path: Find | None = None
     find_in_query: Find | None = None
     fix_path: Fix | None = None
     fix_query: Fix | None = None
-    # Where this holds of the bytes before and after the fix, `fix` becomes `redirect`.
+    # Given the bytes before and after the fix: whether `fix` must become `redirect`.
     redirects_if: Callable[[bytes, bytes], bool] | None = None
-    # The route's setting that the fix takes first. The rule is off where that is not set.
+    # The attribute of `Rules` that is the fix's first argument. The rule is off where it is unset.
     setting: str | None = None
-    # For each kind that it checks, what is wrong with a decoded value. The second is for `path`.
+    # For each declared kind, what is wrong with a decoded value; and whether `path` is checked.
     on_declared: Mapping[Kind, Callable[[bytes, Site], str | None]] = field(default_factory=dict)
     on_declared_path: bool = False
-    # The kinds whose values its query check does not look at.
+    # The declared kinds whose values the rule leaves alone in the query.
     skips: tuple[Kind, ...] = ("opaque",)
-    # It fires once the app has been called, on a body or a response, and never in `check`.
+    # The rule fires once the app has been called, on a body or a response, and never in `check`.
     is_late: bool = False
-    # The policy key without which it is off, whatever its action. Start-up warns of that.
+    # The policy key without which the rule is off, whatever its action. Start-up warns of that.
     needs_key: str | None = None
     takes: tuple[Action, ...] | None = None
     status: int = 400
-    # It is settled before the route is chosen, or a request could choose its own rules.
+    # The rule is settled before the route is chosen, or a request could choose its own rules.
     before_route: bool = False
-    # Its fix can give the app another decoded path, name or value.
+    # The fix can give the app another decoded path, name or value.
     changes_text: bool = False
-    # It fires in one parameter, if in the query, and not on the query as a whole.
+    # A finding in the query belongs to one parameter, and not to the query as a whole.
     names_param: bool = True
-    # Its fix removes or moves whole parameters.
+    # The fix removes or moves whole parameters.
     on_whole_params: bool = False
-    # A location goes without its fix, so that scripts can still read the address bar.
+    # The fix is left out of a redirect's location, so that scripts can read the address bar.
     spares_location: bool = False
-    # Its fix can join the last digit of what looked like an escape with a mark, and so undo it.
+    # The fix can join the last digit of what looked like an escape with a mark, and so undo it.
     hides_escapes: bool = False
 
     def __post_init__(self) -> None:

@@ -29,7 +29,7 @@ def find_in_shown(
     for index, (pair, name) in enumerate(zip(pairs, decoded_names(pairs), strict=True)):
         raw_name, equals, value = pair.partition(b"=")
         if value:
-            # With filler for the rest, so that offsets hold.
+            # Pad the hidden part of the value with filler, so that offsets hold.
             kept = shown(name_as_text(name), value)
             pairs[index] = raw_name + equals + kept.ljust(len(value), b"x")
     rest = DecodedQuery(b"&".join(pairs))
@@ -40,7 +40,7 @@ def find_in_shown(
 def fix_all_but(
     fix: Callable[[bytes], bytes], is_spared: Callable[[str], bool], raw: bytes
 ) -> bytes:
-    """For a fix that keeps the parameters in their places."""
+    """Apply `fix` to all but the spared values. It must keep the parameters in their places."""
     pairs, spared = raw.split(b"&"), {}
     for index, (pair, name) in enumerate(zip(pairs, decoded_names(pairs), strict=True)):
         if is_spared(name_as_text(name)):

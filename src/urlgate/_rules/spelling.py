@@ -54,7 +54,7 @@ def compose(raw: bytes, delimiters: bytes) -> bytes:
         if (composed_text := nfc(text)) == text:
             return raw
         if _escape_text(decoded) == raw:
-            # The usual spelling, which the same escaping gives back.
+            # `raw` is in the standard escaping, so the composed text can be escaped whole.
             return _escape_text(composed_text.encode())
         return _compose_utf8(raw)
     if is_nfc(text):
