@@ -17,13 +17,13 @@ UNCACHEABLE = "private, no-store"
 
 _DOT = ord(".")
 _NOT_MODIFIED = 304
-# With these, the app has said for itself that a shared cache may keep the response.
+# With one of these directives, the app has said that a shared cache may keep the response.
 _SHARED = frozenset({"public", "s-maxage"})
 # cache-directive = token [ "=" ( token / quoted-string ) ]                 (RFC 9111, section 5.2)
 _DIRECTIVE = re.compile(r'(([^\s,="]+)(?:\s*=\s*(?:"[^"]*"?|[^\s,]*))?)')
-# What some cache obeys before Cache-Control. CDNs name theirs as CDN-Cache-Control (RFC 9213).
+# Headers that some caches obey before Cache-Control, such as CDN-Cache-Control (RFC 9213).
 _OVERRIDES = re.compile(r"x-accel-expires|surrogate-control|edge-control|.+-cache-control")
-# The header has no wildcards, so a pattern such as `utm_*` is tried on the usual names.
+# No-Vary-Search has no wildcards, so a pattern such as `utm_*` is tried on these names.
 _CAMPAIGN_PARAMS = ("utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content", "utm_id")
 
 
@@ -35,7 +35,7 @@ def uncacheable(headers: Headers) -> Headers:
         for name, value in headers
         if name.lower() not in replaced and not _OVERRIDES.fullmatch(name.lower())
     ]
-    # Without it, a proxy would no longer fill in the page's ESI tags.
+    # Keep the `content` directive, without which a proxy would not fill in the page's ESI tags.
     processing = [
         directive
         for directive, name in _directives(headers, "surrogate-control")
@@ -98,7 +98,7 @@ def _has_decided_on_caching(headers: Headers) -> bool:
     directives = _directives(headers, "cache-control")
     if any(name.lower() in _SHARED for _, name in directives):
         return True
-    # Compared whole, since `private="Set-Cookie"` keeps back only that header.
+    # Compare whole directives, since `private="Set-Cookie"` keeps back only that header.
     is_uncacheable = {"private", "no-store"} <= {whole.lower() for whole, _ in directives}
     return is_uncacheable and not any(_OVERRIDES.fullmatch(name.lower()) for name, _ in headers)
 

@@ -7,7 +7,7 @@ from .origin_headers import HEADERS_WITH_HOST, with_host_renamed
 from .quirks import without_werkzeugs_changes
 from .request import Request, Rewrite, Store
 
-# gunicorn's name, and that of waitress, cheroot, uWSGI and mod_wsgi. Werkzeug sets both.
+# The raw target's key in gunicorn, and in waitress, cheroot, uWSGI and mod_wsgi. Werkzeug has both.
 _RAW_KEYS = ("RAW_URI", "REQUEST_URI")
 _PREFIX_KEYS = ("HTTP_X_FORWARDED_PREFIX", "HTTP_X_SCRIPT_NAME", "HTTP_SCRIPT_NAME")
 _KEYS_WITH_HOST = ["HTTP_" + name.decode().upper().replace("-", "_") for name in HEADERS_WITH_HOST]

@@ -9,14 +9,14 @@ from ..errors import PolicyError
 from ..policy import Policy
 from .readings import decode_but_slashes
 
-# Noncharacters, and then private use: more than any path is long.
+# Noncharacters, then private use: more characters than a path can hold, so one is always free.
 _STAND_INS = range(0xFDD0, 0xFDF0), range(0xF0000, 0x110000)
 
 
 class HiddenSlashes:
     """`path` is the decoded path, with `stand_in` for each slash that `judged_path` has as `%2F`.
 
-    It may lack a prefix, or have a trailing slash put on or taken off. The stand-in is a character
+    The decoded path may lack the prefix or differ in a trailing slash. The stand-in is a character
     that the request does not have, so `restore` makes no slash of anything that the client sent.
     """
 
@@ -34,8 +34,8 @@ class HiddenSlashes:
     def set_up(policy: Policy | None, framework: str, patch_router: Callable[[], bool]) -> None:
         """At start-up: call `patch_router` if the policy enforces `keep_slashes` anywhere.
 
-        It must route a made-up path, and return whether that kept its `%2F`. If it returns False
-        or raises, this raises `PolicyError`.
+        `patch_router` must route a made-up path, and return whether that kept its `%2F`. If it
+        returns False or raises, `PolicyError` is raised.
         """
         if policy is None or not any(
             keys.get("keep_slashes", policy.keep_slashes) and keys.get("enforce", policy.enforce)
@@ -55,7 +55,7 @@ class HiddenSlashes:
             raise PolicyError(problem)
 
     def _hidden(self, path: str, raw_path: bytes) -> str | None:
-        """Goes by the last segments that the two share. None if there are none."""
+        """`path` with stand-ins in the last segments that `raw_path` shares, or None if none."""
         end, shared = len(path), []
         for raw in reversed(raw_path.split(b"/")[1:]):
             for seen, segment in _readings(raw):

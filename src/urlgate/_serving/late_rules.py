@@ -14,7 +14,7 @@ def locations_in(headers: Headers) -> list[str]:
 
 
 def fires_on_redirect(result: Result, locations: list[str], store: Store) -> bool:
-    """`result` is the request's. If the rule fires, it becomes that of this one finding."""
+    """Whether a location is forbidden. If so, `result` is left with only that finding."""
     hosts = result.host, readable(result.sent_host) if result.sent_host else _server_name(store)
     places = {
         rules: place
@@ -33,13 +33,13 @@ def _server_name(store: Store) -> str:
 
 
 def fires_on_upload(result: Result, rule: Rule, fault: str) -> bool:
-    """As `fires_on_redirect`, for an upload with this fault."""
+    """Whether a route checks uploads. If so, `result` is left with only `fault` as a finding."""
     faults = {rules: fault for rules in result.routes if rules.checks_uploads}
     return _fires(result, rule, faults)
 
 
 def _fires(result: Result, rule: Rule, details: dict[Rules, str]) -> bool:
-    """`details` has each route that objects. The strictest of them decides."""
+    """Record the finding. `details` has each route that objects, and the strictest decides."""
     if not details:
         return False
     rules = max(details, key=lambda each: (each.actions[rule.code] == "reject", each.enforce))

@@ -19,7 +19,7 @@ from .request import Request
 _FRAGILE_ESCAPE = re.compile(escapes_of(FRAGILE, either_case=True))
 # What may come before the path in a URL on the site.
 _SCHEME_AND_HOST = re.compile(r"\A(?:(?i:https?):)?//[^/]*+")
-# The root, or a language's.
+# The home page: "/", or one segment such as "/en/".
 _HOME = re.compile(rb"(?:/[^/]++)?/?")
 _REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -29,7 +29,7 @@ def mending_slash_redirects(
 ) -> Decision:
     """The decision, with an amendment that puts escapes back into a trailing-slash redirect.
 
-    Routers build that from the decoded path, and so lose them. `status` is that of the redirect.
+    Routers build the redirect, with `status`, from the decoded path, and so lose the escapes.
     `path` is the path that the router builds it from, if that may lack the prefix.
     """
     judged = decision.judged_path
@@ -60,7 +60,7 @@ def _mended(host: bytes, raw_path: bytes, query: bytes, location: str) -> str:
 
 
 def keep_dropped_params(result: Result, status: int, headers: Headers) -> Headers:
-    """A redirect to the same page gets them back, so that the site's scripts see campaign tags."""
+    """Put dropped parameters back into a redirect to the same page, for the site's scripts."""
     locations = locations_in(headers)
     if status not in _REDIRECTS or len(locations) != 1:
         return headers

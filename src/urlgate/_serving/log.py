@@ -27,7 +27,7 @@ _ATTRIBUTES = (
 
 
 def _add_missing_attributes(record: logging.LogRecord) -> bool:
-    """So that a format which names one can write every record."""
+    """Give every record all of `_ATTRIBUTES`, so that a format may name any of them."""
     for name in _ATTRIBUTES:
         record.__dict__.setdefault(name, None)
     return True
@@ -51,7 +51,7 @@ _VERBS = {
     "fallback": ("reported", "reported"),
     "fix": ("fixed", "would fix"),
 }
-# A websocket has no method.
+# Methods that change nothing. None is a websocket's.
 _READS = ("GET", "HEAD", "OPTIONS", None)
 _LINE = "%s rule=%s method=%s host=%s path=%s%s"
 _RENAME_ADVICE = "; it may reach another name than was sent, which the preset 'guard' never allows"
@@ -166,7 +166,7 @@ def _renaming_rule(result: Result) -> str:
 
 
 def _path_as_sent(result: Result) -> bytes:
-    """Only its start, which is more than a line shows."""
+    """The path as it was sent, cut to a length that is still more than a log line shows."""
     return split_target(result.original[:4096])[1].partition(b"#")[0]
 
 

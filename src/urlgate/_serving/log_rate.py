@@ -32,7 +32,7 @@ class RateLimit:
         """Whether this line is within its subject's rate. If it is not, it is counted."""
         now, subject = monotonic(), kind[0]
         if now >= self._second_ends:
-            # Not left to the timer alone, since some hosts run no threads between requests.
+            # Do not rely on the timer alone, since some hosts run no threads between requests.
             self.flush()
         with self._lock:
             if now >= self._second_ends:
@@ -58,8 +58,8 @@ class RateLimit:
     def _start_timer(self, seconds: float) -> None:
         self._timer = Timer(seconds, self.flush)
         self._timer.name = "urlgate-log"
-        # Python waits for it at exit, even in a multiprocessing worker, which skips `atexit`. Once
-        # the exit has begun, a flood must not put it off any further.
+        # Python waits at exit for a timer that is no daemon, even in a worker that skips `atexit`.
+        # Once the exit has begun, use a daemon, so that a flood cannot put the exit off.
         self._timer.daemon = not main_thread().is_alive()
         with suppress(RuntimeError):  # No thread is to be had, so the next finding reports.
             self._timer.start()
@@ -74,7 +74,7 @@ def flush_all() -> None:
 
 
 def _forget_the_parent() -> None:
-    """The parent reports its own counts, and neither its timer nor a lock's holder is here."""
+    """Reset after a fork: the parent reports its own counts, and its threads are not copied."""
     for limit in _LIMITS:
         limit._start_afresh()
 

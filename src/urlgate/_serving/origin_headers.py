@@ -20,6 +20,6 @@ def with_host_renamed(value: bytes, old: bytes, new: bytes) -> bytes:
         or url[2].lower() not in (old.lower(), old.lower().rpartition(b":")[0])
     ):
         return value
-    # By its own scheme: https://a.test:80 is not https://a.test.
+    # Use the URL's own scheme for the default port: https://a.test:80 is not https://a.test.
     canonical = read_host(url[2], url[1].decode().lower()).canonical.encode() or url[2]
     return value[: url.start(2)] + canonical + value[url.end(2) :]

@@ -30,7 +30,7 @@ from .settings import Hooks, check_abilities, checked_hook, listed, warn_of_chec
 
 _REDIRECTS = range(300, 400)
 _NOT_FOUND = 404
-# A framework that escapes the decoded path again would not get such a path back.
+# The signs of a path that a framework would not get back by escaping the decoded path again.
 _LOST_IN_DECODING = ESCAPED_DELIMITER | SEMICOLON | UNPRINTABLE
 
 
@@ -60,7 +60,7 @@ class Pipeline(Shared):
         checked = partial(checked_hook, can_await=can_await)
         self._on_verdict = tuple(checked("on_verdict", hook) for hook in listed(on_verdict))
         self._on_reject = None if on_reject is None else checked("on_reject", on_reject)
-        # Hooks are told of every finding.
+        # Hooks get every finding, so the rules may stop at a refusal only if there are no hooks.
         self._stops_at_refusal = not (self._on_verdict or self._on_reject)
         self._log = Log()
         # The key of this pipeline's `Record` in a store, since urlgate may be installed twice.
@@ -110,12 +110,12 @@ class Pipeline(Shared):
     ) -> tuple[Headers, Decision]:
         """Look at the app's response. Returns its headers, and a new decision to carry out.
 
-        If that has an `answer`, it replaces the response, and the headers are to be added to it.
+        If the decision has an `answer`, send that instead, with the returned headers added.
         """
         record = self._record(request, store)
         late = record.upload or PASS
         if record.upload:
-            # Its hooks run once, however often the app starts a response.
+            # Keep only the answer, so the hooks run once however often the app starts a response.
             record.upload = Decision(answer=late.answer)
         if late.answer:
             return _cookies(headers), late
@@ -161,14 +161,14 @@ class Pipeline(Shared):
 
     @contextmanager
     def running(self, hook_name: str) -> Iterator[None]:
-        """Run a hook inside this. If it raises, that is logged and the verdict stands."""
+        """A context in which to run a hook. An exception is logged, and the verdict stands."""
         try:
             yield
         except Exception:
             self._log.hook_failed(hook_name)
 
     def _record(self, request: Request, store: Store) -> Record:
-        """The one that `decide` made, or a new one if an adapter passes another store now."""
+        """The record that `decide` made, or a new one if the adapter passes another store."""
         if self._key not in store:
             config = self._config.for_method(request.method)
             store[self._key] = Record(config, self._header_names, request)
@@ -248,7 +248,7 @@ _UNAMENDED[True, False, False] = PASS
 
 
 def _cookies(headers: Headers) -> Headers:
-    """The handler has run, so a login or a logout must still reach the browser."""
+    """The Set-Cookie headers. The handler has run, so a login or logout must reach the browser."""
     return [header for header in headers if header[0].lower() == "set-cookie"]
 
 
@@ -262,7 +262,7 @@ def _after(reported: Decision, late: Decision) -> Decision:
 
 
 def _adds_nothing(inner: Result, outer: Verdict) -> bool:
-    """Installed twice, only the outer instance knows what was sent, and what was fixed."""
+    """Whether an outer urlgate's verdict should stand, since only it knows what was sent."""
     return (
         inner.outcome == "pass"
         and inner.fired.items() <= {(finding.rule, finding.action) for finding in outer.findings}

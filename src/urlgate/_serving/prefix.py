@@ -20,7 +20,7 @@ class Aligned(NamedTuple):
     origin: bytes
     # What the app gets beneath the prefix, decoded.
     path: bytes
-    # As it was sent, but starting with the whole prefix.
+    # The path as it was sent, but starting with the whole prefix.
     raw_path: bytes
 
 
@@ -33,7 +33,7 @@ def align(request: Request, is_decoded_twice: bool) -> Aligned:
     if raw_path is None:
         path, raw_path = _with_raw_path_rebuilt(prefix, path)
     if not _is_rooted(raw_path):
-        # No prefix makes a path of "*" or "a/b".
+        # A target such as "*" or "a/b" lies beneath no prefix.
         prefix = b""
 
     # A whole URL with no path has the path "/".

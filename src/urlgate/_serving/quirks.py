@@ -28,7 +28,7 @@ def _is_from_werkzeug_client(environ: Store) -> bool:
 
 
 def _read_as_werkzeug_client(request: Request, raw: bytes) -> bytes:
-    """Its raw target is whatever the test wrote: "api/x", or a whole URL with a fragment."""
+    """Werkzeug's test client sends what the test wrote: "api/x", or a URL with a fragment."""
     raw = split_origin(raw)[1].partition(b"#")[0]
     if request.path[:1] not in (b"/", b"*") and (request.path or not request.prefix):
         request.path, raw = b"/" + request.path, b"/" + raw
@@ -36,11 +36,11 @@ def _read_as_werkzeug_client(request: Request, raw: bytes) -> bytes:
 
 
 def is_from_starlette_client(scope: Store) -> bool:
-    """It decodes the path twice. Outer middleware that does so must not be taken for it."""
+    """Starlette's TestClient decodes the path twice. Middleware that does so must not match."""
     is_named = scope.get("client") in (("testclient", 50000), ["testclient", 50000])
     return is_named or "http.response.debug" in (scope.get("extensions") or ())
 
 
 def is_from_channels_client(scope: Store) -> bool:
-    """Its path may be relative, as in "ws/a". Every server gives more than it does."""
+    """Channels' test client may send a path such as "ws/a". It omits keys that servers set."""
     return scope.keys().isdisjoint({"raw_path", "server", "asgi"})

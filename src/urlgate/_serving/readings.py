@@ -15,7 +15,7 @@ def _decode_as_mojibake(raw: bytes) -> bytes:
 
 
 def decode_twice(raw: bytes) -> bytes:
-    """Starlette's TestClient does."""
+    """Starlette's TestClient decodes the path twice."""
     return decode_lossily(decode_lossily(raw))
 
 
@@ -25,7 +25,7 @@ def decode_but_slashes(raw: bytes) -> bytes:
 
 
 def _leave_escaped(raw: bytes) -> bytes:
-    """Outer middleware does, for an app that routes on the raw path."""
+    """Outer middleware may leave the path escaped, for an app that routes on the raw path."""
     return raw
 
 

@@ -21,7 +21,7 @@ from .request import HeaderNames, Request, Rewrite, Store
 def judge_request(
     config: Config, request: Request, store: Store, header_names: HeaderNames, stop_at_refusal: bool
 ) -> tuple[Result, Rewrite | None]:
-    """Returns a `Rewrite` too, if the app is to get another path or query."""
+    """The request's result, and a `Rewrite` if the app is to get another path or query."""
     signed = partial(header_names, store) if request.query or request.raw_query else False
     judged = _judge_as_sent(config, request, signed, stop_at_refusal)
     result, rewrite = judged or _judge_both(config, request, store, signed, stop_at_refusal)
@@ -105,7 +105,7 @@ def _judge_as_handed(config: Config, request: Request, aligned: Aligned, sent: R
 def _rewrite_for(
     request: Request, aligned: Aligned, sent: Result, handed: Result
 ) -> Rewrite | None:
-    """None if the fix changes the prefix by more than NFC, which the app could not follow."""
+    """The fixed request, or None if the fix changes the prefix by more than NFC."""
     mount = aligned.mount
     hidden, rest = split_after(handed.path, mount.hidden)
     fixed = decode(hidden) + mount.write(rest)
@@ -124,12 +124,12 @@ def _rewrite_for(
 
 
 def _refuse_the_fix(result: Result) -> None:
-    """For a fix that cannot be handed to the app."""
+    """Refuse a request whose fix cannot be handed to the app."""
     result.refuse(result.first_with("fix") or "malformed-target")
 
 
 def _judge_changed(config: Config, sent: Result, target: bytes) -> Result:
-    """The client never asked for this target, and so must not be redirected on its account."""
+    """Judge a target that changed on the way. The client never sent it, so never redirect."""
     method = sent.method or "GET"
     handed = judge_instead(config, sent, target, method)
     if handed.outcome == "redirect":
@@ -149,7 +149,7 @@ def _judge_as_cut(config: Config, handed: Result, mount: Mount) -> Result:
     if not found or is_beneath(path, mount.prefix):
         return handed
     target = join_target(quote_path(mount.prefix + b"/" + rest.removeprefix(b"/")), handed.query)
-    # With a method that may be redirected, so that only a real fault refuses.
+    # Judge it as a GET, which may be redirected, so that only a real fault refuses.
     cut = judge_instead(config, handed, target, "GET")
     if cut.outcome != "reject":
         return handed
@@ -158,7 +158,7 @@ def _judge_as_cut(config: Config, handed: Result, mount: Mount) -> Result:
 
 
 def _is_endless(redirect: Result, hidden: bytes) -> bool:
-    """The client did not send `hidden`, so no redirect cures a fault in it."""
+    """Whether the redirect would loop: its fault is in `hidden`, which the client never sent."""
     kept = surviving_prefix(decode(redirect.path), hidden)
     return kept is None or (kept != hidden and redirect.fired.get("non-nfc") != "fix")
 
@@ -166,7 +166,7 @@ def _is_endless(redirect: Result, hidden: bytes) -> bool:
 def _misses_parameters(request: Request, rewrite: Rewrite) -> bool:
     """Whether the fix does more than NFC to a path from which a router has taken parameters.
 
-    Those that came from a mount or a host do not count, since no fix changes the prefix.
+    Parameters from a mount or a host do not count, since no fix changes the prefix.
     """
     if composed(request.path) in (composed(rewrite.path), composed(decode_twice(rewrite.raw_path))):
         return False

@@ -15,7 +15,7 @@ VERDICT = "urlgate.verdict"
 
 
 class Record:
-    """Every copy of the store shares it. It never refers to the store, which would make a cycle."""
+    """One request's state, shared by its store's copies. Keeping the store would make a cycle."""
 
     # Built on demand, since few handlers ask for it.
     verdict: Verdict | None = None
@@ -35,7 +35,7 @@ class Record:
         return self._header_names
 
     def result(self, store: Store) -> Result:
-        """Judged again, since few requests need their result once the decision is made."""
+        """Judge the request again. The first result is not kept, since few requests need it."""
         return judge_request(self._config, self.request, store, self.header_names, False)[0]
 
 

@@ -24,7 +24,7 @@ def answering(result: Result) -> Decision:
 
 
 def fallback_to(location: str) -> Response:
-    """Temporary, since a file of the name that was sent may yet be made."""
+    """The redirect after a 404. It is temporary, since the name that was sent may yet exist."""
     return _redirect(307, location)
 
 

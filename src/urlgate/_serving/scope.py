@@ -19,7 +19,7 @@ def read_scope(scope: Store) -> Request:
     is_http = scope["type"] == "http"
     return Request(
         scope.get("method", "GET") if is_http else None,
-        # daphne's websocket scope has none.
+        # daphne's websocket scope has no scheme.
         scope.get("scheme") or ("http" if is_http else "ws"),
         _host_in(scope),
         prefix,
@@ -35,7 +35,7 @@ def _paths_in(scope: Store) -> tuple[bytes, str, bytes | None]:
     """The prefix, the path beneath it, and the raw path."""
     path, raw_path = scope["path"], scope.get("raw_path")
     if raw_path:
-        # Old test clients leave the query on it.
+        # Old test clients leave the query on the raw path.
         raw_path = raw_path.partition(b"?")[0]
     else:
         raw_path = None if path else raw_path
@@ -46,7 +46,8 @@ def _paths_in(scope: Store) -> tuple[bytes, str, bytes | None]:
     if (lead := _lead(root, path)) is not None:
         return to_wire(lead), path.removeprefix(lead), raw_path
     if not raw_path and path[:1] == "/":
-        # A raw path without the prefix tells the pipeline that the prefix was not in the target.
+        # The server hides the raw path. Build one without the prefix, so that `align` takes the
+        # prefix for a header's.
         raw_path = quote_path(to_wire(path))
     return to_wire(root), path, raw_path
 
@@ -63,7 +64,7 @@ def _host_in(scope: Store) -> bytes:
             pass
         else:
             return host or b""
-    # Any iterable will do for the headers and their pairs, and the app needs them too.
+    # ASGI allows any iterable here. Store a list, since reading an iterator would use it up.
     scope["headers"] = [(bytes(name), bytes(value)) for name, value in headers or ()]
     return _host_in(scope)
 
@@ -83,7 +84,7 @@ def scope_header_names(scope: Store) -> list[str]:
 def write_scope(
     scope: Store, request: Request, decision: Decision, host_header: bytes = b"host"
 ) -> None:
-    """In place: a copy would hide the matched route from outer middleware."""
+    """Changes the scope in place, since a copy would hide the route from outer middleware."""
     if decision.rewrite:
         _write_target(scope, request, decision.rewrite)
     if decision.path_params:

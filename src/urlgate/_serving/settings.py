@@ -142,7 +142,7 @@ def _is_async(hook: object) -> bool:
 
 
 def require(framework: str) -> None:
-    """Say which extra to install if the framework is missing. Each has its framework's name."""
+    """Import the framework, or say which extra to install. The extra has the framework's name."""
     try:
         import_module(framework)
     except ModuleNotFoundError as error:
