@@ -46,7 +46,7 @@ def display_host(host: str) -> str:
 def display_name(name: str) -> str:
     """Decode an ASCII name, unless a browser would not take the result for the same name."""
     if len(name.removesuffix(".")) > _MAX_NAME:
-        # It is no name that DNS can carry, and not worth the time that Punycode takes.
+        # DNS cannot carry so long a name, and decoding its Punycode would be slow.
         return name
     lookalikes = lookalike_labels(name)
     shown = ".".join(label if label in lookalikes else readable(label) for label in name.split("."))
@@ -72,7 +72,7 @@ def split_port(authority: str) -> tuple[str, int | None]:
 def _canonical_name(name: str) -> str:
     mapped = map_name(name).removesuffix(".")
     labels = mapped.split(".")
-    # Before Punycode as well as after it, since it is quadratic and never shortens a label.
+    # Check before Punycode too, which takes quadratic time and never shortens a label.
     _check_lengths(mapped, labels)
     if not name.isascii():
         mapped = labels_to_ascii(labels)

@@ -10,7 +10,7 @@ Reading = Callable[[bytes], bytes]
 
 
 class Mount(NamedTuple):
-    # Decoded, and the part of it that is not in the target.
+    # The decoded prefix, and the part of it that is not in the target.
     prefix: bytes = b""
     hidden: bytes = b""
     # The prefix ends inside a segment.

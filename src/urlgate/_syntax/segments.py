@@ -19,13 +19,13 @@ def composed(segment: bytes) -> bytes:
 
 
 def tidy_segments(raw_path: bytes, most: int | None = None) -> list[bytes]:
-    """As the most forgiving reader has them. No fix but `traversal`'s can change these."""
+    """The decoded NFC segments but empty and "." ones. No fix but `traversal`'s changes them."""
     segments = [part for part in decode(raw_path).split(b"/") if part not in SKIPPED]
     return [*map(composed, segments[:most])]
 
 
 def unsplit_segments(raw_path: bytes, most: int | None = None) -> list[bytes]:
-    """As a router has them that keeps `%2F` inside its segment."""
+    """The decoded segments, with each `%2F` kept inside its segment."""
     return [*map(decode, raw_path.split(b"/")[1:][:most])]
 
 
@@ -79,7 +79,7 @@ def readings_of(raw_path: bytes, prefix: bytes, *, may_keep_slashes: bool) -> li
 
 
 def _with_slashes_merged(segments: list[bytes], prefix: bytes) -> list[list[bytes]]:
-    """As they are, as Werkzeug merges those after the prefix, and as Litestar merges all."""
+    """The segments unmerged, merged just after the prefix (Werkzeug), and all merged (Litestar)."""
     if b"" not in segments[:-1]:
         return [segments]
     *inner, last = segments

@@ -11,7 +11,7 @@ from .._text.percent import FRAGILE, PERCENT, QUERY_CHARS, SUB_DELIMS, UNRESERVE
 from .._text.unicode import BECOMES_ASCII, is_nfc
 from .dots import FOLDS
 
-# Which part of the target it is. A rule that names no sign has both, and so always runs.
+# The part of the target. A rule that names no sign has both, and so always runs.
 PATH = 1 << 0
 QUERY = 1 << 1
 
@@ -63,7 +63,7 @@ _OF_ESCAPE = {
 
 
 def is_plain(raw: bytes) -> bool:
-    """True only if it shows no sign. This takes half the time of a regular expression."""
+    """True only if `raw` shows no sign. A table takes half the time of a regular expression."""
     shape = raw.translate(_SHAPES).decode()
     return "!" not in shape and ".." not in shape
 
