@@ -13,7 +13,7 @@ from .unicode import has_too_many_marks
 
 ACE_PREFIX = "xn--"
 
-# Punycode and NFC are quadratic. No name that DNS can carry comes near this.
+# Punycode and NFC take quadratic time. No name that DNS can carry comes near this limit.
 _MAX_INPUT = 1024
 # Twice what DNS can carry, since browsers take a longer label and their tests have one of 116.
 _MAX_PUNYCODE_LABEL = 128

@@ -18,7 +18,7 @@ PCHAR = UNRESERVED + SUB_DELIMS + b":@"
 # query = fragment = *( pchar / "/" / "?" )                                     (sections 3.4, 3.5)
 QUERY_CHARS = PCHAR + b"/?"
 ASCII = bytes(range(0x80))
-# In a path, these mean something else once a decode and an encode have left them raw.
+# Escapes of these characters change a path's meaning if a decode and an encode leave them raw.
 FRAGILE = b"#%+/;?\\"
 
 # Ints, since `int in bytes` is ten times as fast as `bytes in bytes`.
@@ -30,7 +30,7 @@ STRAY_PERCENT = re.compile(rb"%(?![0-9A-Fa-f]{2})")
 ESCAPED_SLASH = re.compile(rb"%2[Ff]")
 _ESCAPED_ESCAPE = re.compile(rb"%25(?=[0-9A-Fa-f]{2})")
 
-# Up to this many are quicker to replace one by one than to look up every byte.
+# Up to this many unsafe bytes, replacing each is quicker than looking up every byte.
 _FEW_BYTES = 4
 _SWAP = bytes.maketrans(b"%=", b"=%")
 _SPELLINGS = [(bytes([byte]), b"%%%02X" % byte) for byte in range(0x100)]
@@ -46,7 +46,7 @@ def to_wire(value: str | bytes) -> bytes:
 
 
 def to_text(decoded: bytes) -> str:
-    """Read UTF-8, with each byte that is none as one of U+DC80 to U+DCFF."""
+    """Read UTF-8, with each invalid byte as one of U+DC80 to U+DCFF."""
     return decoded.decode("utf-8", "surrogateescape")
 
 
@@ -56,7 +56,7 @@ def from_text(text: str) -> bytes:
 
 
 def readable(decoded: bytes) -> str:
-    """Read UTF-8 as servers do, with U+FFFD for what is none."""
+    """Read UTF-8 as servers do, with U+FFFD for invalid bytes."""
     return decoded.decode("utf-8", "replace")
 
 
@@ -73,16 +73,17 @@ def decode(raw: bytes) -> bytes:
         return raw
     # Quoted-printable is the same codec with "=" for "%", and binascii has it in C.
     decoded = a2b_qp(raw.replace(b"=", b"=3D").replace(b"%", b"="))
-    # Each "%" took two bytes off only if it began an escape, or that codec's line break.
+    # If every "%" took two bytes off and none began a soft line break, all were real escapes.
     if len(raw) - len(decoded) == 2 * raw.count(PERCENT) and _LF not in raw and _CR not in raw:
         return decoded
     return _decode_with_strays(raw)
 
 
 def _decode_with_strays(raw: bytes) -> bytes:
-    """That codec keeps a stray "=". So "%" and "=" swap places, as escapes too, and swap back."""
+    """`a2b_qp` keeps a stray "=", so swap "%" with "=", in escapes too, decode, and swap back."""
     swapped = raw.replace(b"%3d", b"%3D").replace(b"%25", b"%3d").replace(b"%3D", b"%25")
-    # But it reads these as something else. Twice, since a run's matches do not overlap.
+    # `a2b_qp` treats "==", and "=" before a newline, specially. Escape those first.
+    # "%" comes twice, since one pass misses every other pair in a run.
     for follower in (b"%", b"%", b"\n", b"\r"):
         swapped = swapped.replace(b"%" + follower, b"%3d" + follower)
     return a2b_qp((swapped + b" ").translate(_SWAP))[:-1].translate(_SWAP)

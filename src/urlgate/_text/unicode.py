@@ -21,7 +21,7 @@ def _span(first: int, last: int) -> str:
 
 # Sets of characters, which can also stand inside a pattern's [...].
 CONTROLS = _span(0, 0x1F) + "\x7f"
-# Joiners are ordinary text in many scripts.
+# Joiners are left out, since they are ordinary text in many scripts.
 INVISIBLE = (
     _span(0x80, 0x9F)
     + _span(0x2028, 0x202E)
