@@ -33,7 +33,7 @@ def safe_path(
         ]
         path = _placed(named, [*spellings, *real_folders])
         with suppress(FileNotFoundError):
-            # Beneath a missing folder, the disk would not get to say that a name is too long.
+            # Try the longest name directly: beneath a missing folder, its length raises no error.
             os.lstat(folders[0] / max(path.parts[1:], key=_size, default=""))
         real_path = _resolved(path)
         real_parent = real_path if path in spellings + real_folders else _resolved(path.parent)
@@ -55,7 +55,7 @@ def _as_folders(within: _Folder | Sequence[_Folder]) -> list[Path]:
 
 
 def _parsed(text: str) -> PurePath:
-    """Refuses what the text alone shows. Looking up another machine's share would connect to it."""
+    """Parse and check the text without the disk, where a share's name would open a connection."""
     if _size(text) > _MAX_BYTES:
         raise refusal("unsafe-file", f"it is longer than {_MAX_BYTES} bytes")
     path = PureWindowsPath(text) if on_windows() else PurePosixPath(text)
@@ -79,7 +79,7 @@ def _placed(named: PurePath, folders: list[Path]) -> Path:
 
 
 def _resolved(path: Path) -> Path:
-    """With every link followed. Any error is raised, except that the file does not exist."""
+    """The path with every link followed. Raises any error but that the file does not exist."""
     # `realpath` hides errors unless it is strict, and then it cannot pass a missing name.
     with suppress(FileNotFoundError):
         os.stat(path)

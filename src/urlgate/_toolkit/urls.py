@@ -96,7 +96,7 @@ def _normal_target(
     if result.outcome == "reject":
         code = result.first_with("reject")
         raise RejectedError(code, RULES[code].problem)
-    # A location keeps the parameters that its own verdict drops, and a lenient policy can leave
+    # Go round again: a redirect's location keeps dropped parameters, and a lenient policy can leave
     # what a client would change again.
     path, query = _escape_controls(_as_sent(result.path)), _escape_controls(result.query)
     if result.outcome == "redirect" or (path, query) != (result.path, result.query):

@@ -59,6 +59,6 @@ def _is_many(value: object) -> bool:
     """Whether iterating over `value` gives values, and not the pieces of one."""
     if not isinstance(value, Iterable) or isinstance(value, _BINARY | Mapping | int):
         return False
-    # The first is a string or stands for one, as Django's lazy translations do. The second is an
-    # IP network.
+    # `casefold` marks a string or a stand-in, such as Django's lazy translations.
+    # `prefixlen` marks an IP network.
     return not (hasattr(value, "casefold") or hasattr(value, "prefixlen"))
