@@ -56,7 +56,7 @@ class UrlGateMiddleware:
 
     # A subclass that sets this overrides `checking_uploads`.
     checks_uploads: ClassVar[bool] = False
-    # With this, a `safe_` helper's error that leaves the app is answered.
+    # Whether to answer with a refusal when a `safe_` helper's error leaves the app.
     answers_errors: ClassVar[bool] = False
 
     def __init__(
@@ -123,7 +123,7 @@ class UrlGateMiddleware:
         raise NotImplementedError("a subclass that sets checks_uploads must override this")
 
     def app_handles(self, error: RejectedError, scope: Scope) -> bool:
-        """For a subclass with `answers_errors`: whether an outer handler of the app's wants it."""
+        """For a subclass with `answers_errors`: whether an outer handler takes the error."""
         return False
 
     async def answer_to(
@@ -209,18 +209,18 @@ class _Watch:
             self.decision, self.request, self.scope, start["status"], before
         )
         if late is PASS or not await self._carry_out(late, headers):
-            # An iterator has been used up.
+            # Reading the headers used them up, unless they were a list.
             is_as_sent = headers is before and type(sent) is list
             await self.server_send(start if is_as_sent else {**start, "headers": _encoded(headers)})
 
     def _drop(self) -> None:
         self.dropped += 1
         if self.dropped > _MAX_DROPPED_MESSAGES:
-            # As a server does once the client has gone.
+            # Stop the app as a server does once the client has gone.
             raise BrokenPipeError("urlgate has answered in this response's place")
 
     async def _carry_out(self, late: Decision, kept: Headers) -> bool:
-        """Run its hooks. Returns whether it has answered in the app's place."""
+        """Run the hooks of `late`, and send its answer if any. Returns whether one was sent."""
         if answer := await self.gate.answer_to(late, self.scope, self.server_receive):
             self.dropped = 1
             await _send_answer(answer, self.scope, self.server_send, kept)
@@ -245,7 +245,7 @@ async def _send_answer(
 
 
 async def _collected(app: _App, scope: Scope, receive: _Receive) -> Response:
-    """The whole of a hook's response, so that the default can follow a failure."""
+    """Buffer a hook's response, so that the default refusal can be sent if the hook fails."""
     sent: list[_Message] = []
 
     async def collect(message: _Message) -> None:

@@ -2,7 +2,7 @@
 
 
 class PolicyError(ValueError):
-    """A policy is wrong. Raised when it is built, never while a request is served."""
+    """A policy is wrong, or the adapter or framework cannot carry it out."""
 
 
 class RejectedError(ValueError):

@@ -19,7 +19,7 @@ _DESCRIPTION = "Rules that fired, with the policy's action and what became of th
 
 
 def _labels(verdict: Verdict) -> Iterator[dict[str, str]]:
-    # The real outcome, so that in report-only mode nothing counts as refused.
+    # Use the real outcome, so that in report-only mode nothing counts as refused.
     for finding in verdict.findings:
         yield {"rule": finding.rule, "action": finding.action, "outcome": verdict.outcome}
 
@@ -42,7 +42,7 @@ def _opentelemetry_hook() -> Hook:
     from opentelemetry.metrics import get_meter
     from opentelemetry.trace import get_current_span
 
-    # The API hands it on to a provider that is set later.
+    # OpenTelemetry hands the counter on to a provider that is set later.
     counter = get_meter("urlgate").create_counter("urlgate.findings", "{finding}", _DESCRIPTION)
 
     def opentelemetry(request: object, verdict: Verdict) -> None:

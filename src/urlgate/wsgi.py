@@ -47,7 +47,7 @@ class UrlGateMiddleware:
 
     # A subclass that sets this has its form parser ask `pipeline.allows_upload`.
     checks_uploads: ClassVar[bool] = False
-    # With this, a `safe_` helper's error that leaves the app is answered.
+    # Whether to answer with a refusal when a `safe_` helper's error leaves the app.
     answers_errors: ClassVar[bool] = False
 
     def __init__(
@@ -201,11 +201,11 @@ class _Watch:
     def _drop(self, chunk: bytes) -> None:
         self.dropped += 1
         if self.dropped > _MAX_DROPPED_WRITES:
-            # As a server does once the client has gone.
+            # Stop the app as a server does once the client has gone.
             raise BrokenPipeError("urlgate has answered in this response's place")
 
     def _body_in_place_of(self, error: Exception) -> Iterable[bytes] | None:
-        """None if the error is the app's own, and must reach the server."""
+        """The body to send after an error, or None if the error must reach the server."""
         answer = self._run_upload_hooks()
         if self.has_started:
             is_stopped_by_us = answer or self.dropped > _MAX_DROPPED_WRITES
@@ -216,7 +216,7 @@ class _Watch:
         return answer(self.environ, self.server_start) if answer else None
 
     def _run_upload_hooks(self) -> WSGIApplication | None:
-        """For an upload whose fault no start of a response has met. Returns its refusal, if any."""
+        """Run the hooks for an upload fault that is not yet reported. Returns any refusal."""
         return self.gate.answer_to(self._review(PASS, _NO_RESPONSE, [])[1], self.environ)
 
     def _then_upload_hooks(self, body: Iterable[bytes]) -> Iterator[bytes]:
@@ -228,7 +228,7 @@ class _Watch:
 
 
 def _collected(app: WSGIApplication, environ: Environ) -> tuple[str, Headers, bytes]:
-    """The whole of a hook's response, so that the default can follow a failure."""
+    """Buffer a hook's response, so that the default refusal can be sent if the hook fails."""
     starts: list[tuple[str, Headers]] = []
     chunks: list[bytes] = []
 
