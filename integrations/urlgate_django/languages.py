@@ -35,14 +35,14 @@ def _with_destinations_as_hosts(policy: Policy) -> Policy:
     """`check` sees no response, but routes treat `allowed_hosts` as they do `offsite_redirects`."""
 
     def as_hosts(keys: Mapping[str, Any]) -> dict[str, Any]:
-        new: dict[str, Any] = {"enforce": keys["enforce"]} if "enforce" in keys else {}
+        host_keys: dict[str, Any] = {"enforce": keys["enforce"]} if "enforce" in keys else {}
         if "offsite_redirects" in keys:
             listed = keys["offsite_redirects"]
             hosts = [entry for entry in listed or () if not entry.endswith(":")]
-            new["allowed_hosts"] = None if listed is None else [*hosts, "site.invalid"]
+            host_keys["allowed_hosts"] = None if listed is None else [*hosts, "site.invalid"]
         if action := keys.get("rules", {}).get("offsite-redirect"):
-            new["rules"] = {"host-not-allowed": action}
-        return new
+            host_keys["rules"] = {"host-not-allowed": action}
+        return host_keys
 
     top = {key: getattr(policy, key) for key in ("enforce", "offsite_redirects", "rules")}
     routes = {path: as_hosts(keys) for path, keys in policy.routes.items()}
@@ -51,7 +51,7 @@ def _with_destinations_as_hosts(policy: Policy) -> Policy:
 
 def _uneven(policy: Policy) -> tuple[str, str] | None:
     probes, top_level = _probes(policy), policy.replace(routes={})
-    named = {unquote(segment) for route in policy.routes for segment in route.split("/")}
+    route_segments = {unquote(segment) for route in policy.routes for segment in route.split("/")}
 
     @cache
     def refusals(path: str) -> tuple[set[object], set[object]]:
@@ -61,17 +61,17 @@ def _uneven(policy: Policy) -> tuple[str, str] | None:
 
     def blurred(path: str) -> str:
         """The path with "-" for each segment that no route names, to share cached results."""
-        return quote("/".join(each if each in named else "-" for each in path.split("/")))
+        return quote("/".join(each if each in route_segments else "-" for each in path.split("/")))
 
     for prefix in dict.fromkeys(["", settings.FORCE_SCRIPT_NAME, *(policy.allowed_prefixes or ())]):
         prefix = (prefix or "").rstrip("/")
         routes = [unquote(route.replace("*", _ANY)).removeprefix(prefix) for route in policy.routes]
         for served, unserved in _paths_of_each_view(routes):
             paths = {blurred(prefix + path): prefix + path for path in reversed(served)}
-            meant = {blurred(prefix + path): prefix + path for path in unserved} | paths
-            for guarded, other in product(meant, paths):
+            candidates = {blurred(prefix + path): prefix + path for path in unserved} | paths
+            for guarded, other in product(candidates, paths):
                 if refusals(guarded)[1] - refusals(other)[0]:
-                    return meant[guarded], paths[other]
+                    return candidates[guarded], paths[other]
     return None
 
 
@@ -108,13 +108,13 @@ def _refusals(policy: Policy, path: str, probes: list[tuple[str, str]]) -> set[o
 def _paths_of_each_view(routes: list[str]) -> Iterator[tuple[list[str], list[str]]]:
     """For each view: its path in each language, and its unprefixed path if no view has that."""
     patterns: list[Any] = urls.get_resolver().url_patterns
-    plain = _regexes(filterfalse(_is_localized, patterns))
-    taken = {_filled(regex, {}) for regex in plain}
+    unlocalized = _regexes(filterfalse(_is_localized, patterns))
+    taken = {_filled(regex, {}) for regex in unlocalized}
     for resolver in filter(_is_localized, patterns):
         by_language = _regexes_by_language(resolver, routes)
         with translation.override(settings.LANGUAGE_CODE):
-            bare = [*_regexes(resolver.url_patterns)]
-        for without_language, *regexes in zip(bare, *by_language, strict=True):
+            unprefixed = [*_regexes(resolver.url_patterns)]
+        for without_language, *regexes in zip(unprefixed, *by_language, strict=True):
             for values in {}, *_take_routes([without_language, *regexes], routes):
                 if all(served := [_filled(regex, values) for regex in regexes]):
                     yield served, [*{_filled(without_language, values)} - taken]

@@ -73,8 +73,8 @@ class UrlGateMiddleware:
             return answer
         with keeping_slashes(decision):
             response = self.get_response(request)
-        late = self._review(request, read, decision, response)
-        return in_place_of(response, self._answer(request, late))
+        review = self._review(request, read, decision, response)
+        return in_place_of(response, self._answer(request, review))
 
     async def _respond_async(
         self, request: HttpRequest, read: Request, decision: Decision
@@ -83,8 +83,8 @@ class UrlGateMiddleware:
             return answer
         with keeping_slashes(decision):
             response = await self.get_response(request)
-        late = self._review(request, read, decision, response)
-        return in_place_of(response, await self._answer_async(request, late))
+        review = self._review(request, read, decision, response)
+        return in_place_of(response, await self._answer_async(request, review))
 
     def _review(
         self, request: HttpRequest, read: Request, decision: Decision, response: HttpResponseBase
@@ -92,15 +92,15 @@ class UrlGateMiddleware:
         store, status = store_of(request), response.status_code
         if not self._pipeline.needs_review(decision, store, status):
             return adapter.PASS
-        headers, late = self._pipeline.review(decision, read, store, status, [*response.items()])
-        if not late.answer:
+        headers, review = self._pipeline.review(decision, read, store, status, [*response.items()])
+        if not review.answer:
             set_headers(response, headers)
-        return late
+        return review
 
     def _answer(self, request: HttpRequest, decision: Decision) -> HttpResponseBase | None:
         """Run the decision's hooks. Returns what to send in the view's place, if anything."""
-        custom = self._run_hooks(request, decision)
-        return decision.answer and to_send(request, decision.answer, custom)
+        hook_response = self._run_hooks(request, decision)
+        return decision.answer and to_send(request, decision.answer, hook_response)
 
     async def _answer_async(
         self, request: HttpRequest, decision: Decision

@@ -17,9 +17,9 @@ def finished(response: object) -> HttpResponseBase | None:
 
 
 def to_send(
-    request: HttpRequest, answer: Response, custom: HttpResponseBase | None = None
+    request: HttpRequest, answer: Response, hook_response: HttpResponseBase | None = None
 ) -> HttpResponseBase:
-    response = custom
+    response = hook_response
     if response is None:
         response = HttpResponse(answer.body, status=answer.status, headers=dict(answer.headers))
     set_headers(response, protected(response.items()))

@@ -106,10 +106,10 @@ class SegmentConverter:
     def regex(self) -> str:
         # Django reads `regex` as it builds a route, which shows that the app uses `segment`.
         try:
-            holds = _patch_reverse()
+            is_patched = _patch_reverse()
         except Exception:
-            holds = False
-        if not holds:
+            is_patched = False
+        if not is_patched:
             raise PolicyError(
                 "the segment converter cannot write %2F with this version of Django. Upgrade "
                 "urlgate, go back to an earlier Django, or use the str converter and build the "

@@ -114,9 +114,9 @@ def _wrap_convertors() -> None:
             cls.convert = _Restoring(method)
     for convertor in registered:
         # An attribute of the instance hides the method of its class.
-        own = getattr(convertor, "__dict__", {}).get("convert")
-        if own and getattr(own, "func", None) is not _convert:
-            vars(convertor)["convert"] = partial(_convert, own)
+        instance_convert = getattr(convertor, "__dict__", {}).get("convert")
+        if instance_convert and getattr(instance_convert, "func", None) is not _convert:
+            vars(convertor)["convert"] = partial(_convert, instance_convert)
 
 
 class _Restoring:

@@ -171,8 +171,10 @@ class _Watch:
             return self._drop()
         if message["type"] in _RESPONSE_STARTS:
             self.has_started = True
-            is_usual = message["status"] == _OK and not (self.decision.amendments or self.checked)
-            if not is_usual and self._needs_review(message):
+            is_plain_ok = message["status"] == _OK and not (
+                self.decision.amendments or self.checked
+            )
+            if not is_plain_ok and self._needs_review(message):
                 return await self._review(message)
         return await self.server_send(message)
 
@@ -181,12 +183,12 @@ class _Watch:
 
         Returns whether urlgate stopped the app, in which case its exception is no error.
         """
-        late = self.gate.pipeline.review(PASS, self.request, self.scope, _NO_RESPONSE, [])[1]
+        review = self.gate.pipeline.review(PASS, self.request, self.scope, _NO_RESPONSE, [])[1]
         if self.has_started:
-            await self.gate.answer_to(late, self.scope, self.server_receive)
+            await self.gate.answer_to(review, self.scope, self.server_receive)
         else:
-            await self._carry_out(late, [])
-        return late.answer is not None or self.dropped > _MAX_DROPPED_MESSAGES
+            await self._carry_out(review, [])
+        return review.answer is not None or self.dropped > _MAX_DROPPED_MESSAGES
 
     async def answers_error(self, error: Exception) -> bool:
         """Answer for a `safe_` helper's error, unless the app has answered or is about to."""
@@ -205,10 +207,10 @@ class _Watch:
     async def _review(self, start: _Message) -> None:
         sent = start.get("headers", ())
         before = _decoded(sent)
-        headers, late = self.gate.pipeline.review(
+        headers, review = self.gate.pipeline.review(
             self.decision, self.request, self.scope, start["status"], before
         )
-        if late is PASS or not await self._carry_out(late, headers):
+        if review is PASS or not await self._carry_out(review, headers):
             # Reading the headers used them up, unless they were a list.
             is_as_sent = headers is before and type(sent) is list
             await self.server_send(start if is_as_sent else {**start, "headers": _encoded(headers)})
@@ -219,9 +221,9 @@ class _Watch:
             # Stop the app as a server does once the client has gone.
             raise BrokenPipeError("urlgate has answered in this response's place")
 
-    async def _carry_out(self, late: Decision, kept: Headers) -> bool:
-        """Run the hooks of `late`, and send its answer if any. Returns whether one was sent."""
-        if answer := await self.gate.answer_to(late, self.scope, self.server_receive):
+    async def _carry_out(self, review: Decision, kept: Headers) -> bool:
+        """Run the hooks of `review`, and send its answer if any. Returns whether one was sent."""
+        if answer := await self.gate.answer_to(review, self.scope, self.server_receive):
             self.dropped = 1
             await _send_answer(answer, self.scope, self.server_send, kept)
         return answer is not None

@@ -176,12 +176,12 @@ class _Watch:
     def _start(self, status: str, headers: Headers, *exc_info: Any, **named: Any) -> Any:
         """The app's `start_response`. With `exc_info`, the app starts again after an error."""
         self.has_started, restart = True, (*exc_info, *named.values())
-        headers, late = self._review(self.decision, int(status[:3]), headers)
-        if late.answer and self.has_returned:
+        headers, review = self._review(self.decision, int(status[:3]), headers)
+        if review.answer and self.has_returned:
             # The server has the app's body already, so it is too late to answer.
             raise restart[0][1]
         # The hooks run now, while the framework's request context and a tracer's span are open.
-        answer = None if late is PASS else self.gate.answer_to(late, self.environ, headers)
+        answer = None if review is PASS else self.gate.answer_to(review, self.environ, headers)
         if answer is None:
             self.replacement = None
             return self.server_start(status, headers, *restart)

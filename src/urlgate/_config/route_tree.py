@@ -12,7 +12,7 @@ Covering = tuple[Route, ...]
 
 @dataclass(slots=True)
 class _Node:
-    own: Covering = ()
+    routes_here: Covering = ()
     names: dict[bytes, "_Node"] = field(default_factory=dict)
     star: "_Node | None" = None
     # The routes from the root to here, and their rules.
@@ -34,13 +34,13 @@ class RouteTree:
                     # File the child under the name as written too, in case that is not NFC.
                     child = node.names.setdefault(composed(name), _Node())
                     node.names[name] = node = child
-            node.own = (route,)
+            node.routes_here = (route,)
 
         # Compile every node's rules now, so that no request waits for them.
         waiting: list[tuple[_Node, Covering]] = [(self._root, ())]
         while waiting:
             node, above = waiting.pop()
-            node.covering = above + node.own
+            node.covering = above + node.routes_here
             node.rules = rules_of(node.covering)
             children = {id(child): child for child in (*node.names.values(), node.star) if child}
             waiting += [(child, node.covering) for child in children.values()]
@@ -63,5 +63,5 @@ def _beneath(nodes: list[_Node], segments: Sequence[bytes]) -> Covering:
         if not (nodes and segment):
             break
         nodes = [child for node in nodes for child in (node.star, node.names.get(segment)) if child]
-        found += [route for node in nodes for route in node.own]
+        found += [route for node in nodes for route in node.routes_here]
     return tuple(found)

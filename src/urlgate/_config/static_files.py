@@ -76,20 +76,20 @@ STATIC_SUFFIXES = tuple(_TYPES)
 
 
 @lru_cache(maxsize=256)
-def is_type_of(last: bytes, content_type: str) -> bool:
-    """Whether a file that ends in `last`, such as b"css", can honestly have this type."""
+def is_type_of(ending: bytes, content_type: str) -> bool:
+    """Whether a file that ends in `ending`, such as b"css", can honestly have this type."""
     media_type = content_type.partition(";")[0].strip().lower()
-    types = _own_types(readable(last))
+    types = _own_types(readable(ending))
     return media_type in types or _family(media_type) in types
 
 
-def _own_types(last: str) -> frozenset[str]:
+def _own_types(ending: str) -> frozenset[str]:
     """The types that such a file may have. No type, or plain bytes, is never a page."""
     import mimetypes
 
     # Apps take a file's type from `mimetypes`, which has the system's own entries too.
-    guessed = mimetypes.guess_type(f"file.{last}", strict=False)[0] or ""
-    types = {"", "application/octet-stream", guessed, *_TYPES.get(f".{last}", "").split()}
+    guessed = mimetypes.guess_type(f"file.{ending}", strict=False)[0] or ""
+    types = {"", "application/octet-stream", guessed, *_TYPES.get(f".{ending}", "").split()}
     return frozenset({*types, *map(_family, types)})
 
 
@@ -104,6 +104,6 @@ def by_last_part(suffixes: Iterable[str]) -> dict[bytes, tuple[bytes, ...]]:
     found: dict[bytes, tuple[bytes, ...]] = {}
     for suffix in suffixes:
         wire = suffix.encode("utf-8", "surrogatepass").lower()
-        last = wire.rpartition(b".")[2]
-        found[last] = (*found.get(last, ()), wire)
+        ending = wire.rpartition(b".")[2]
+        found[ending] = (*found.get(ending, ()), wire)
     return found

@@ -113,11 +113,11 @@ def _settle_before_route(config: Config, result: Result, rules: Rules) -> Rules:
         resolved = resolve_traversal(result.path)
     except NoSafeFixError:
         return refusing
-    there = config.rules_for(resolved)
+    resolved_rules = config.rules_for(resolved)
     # An opaque route changes nothing, and never redirects.
-    if rules.is_opaque_route or there.is_opaque_route or find_traversal(Decoded(resolved)):
+    if rules.is_opaque_route or resolved_rules.is_opaque_route or find_traversal(Decoded(resolved)):
         return refusing
-    return there
+    return resolved_rules
 
 
 def _on_other_routes(config: Config, result: Result, *, only_enforcing: bool) -> Result:
@@ -131,13 +131,13 @@ def _on_other_routes(config: Config, result: Result, *, only_enforcing: bool) ->
         ]
         if not waiting:
             break
-        again = run(waiting[0], result.afresh(result.target))
-        if again.target != result.target:
+        next_result = run(waiting[0], result.afresh(result.target))
+        if next_result.target != result.target:
             # Each route must see what the app gets in the end.
             passed, changes = set(), changes + 1
         passed.add(waiting[0])
-        again.merge(result)
-        result = again
+        next_result.merge(result)
+        result = next_result
         if changes > _MAX_CHANGES:
             result.refuse(result.rule or result.first_with("fix") or "malformed-target")
     return result
@@ -191,8 +191,8 @@ def _fallback(config: Config, result: Result) -> str | None:
         # The server would put the prefix back as it was, for ever.
         return None
     location = escape_location(join_target(path, split_target(result.original)[2]))
-    there = judge_instead(config, result, location, result.method)
-    return None if there.enforced_outcome in ("redirect", "reject") else location.decode()
+    at_location = judge_instead(config, result, location, result.method)
+    return None if at_location.enforced_outcome in ("redirect", "reject") else location.decode()
 
 
 def _actual_result(config: Config, on_own_route: Result) -> Result:

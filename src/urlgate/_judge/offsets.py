@@ -57,11 +57,11 @@ def _offset_of_pair(query: bytes, pair: bytes) -> int:
 def _offsets_in(raw: bytes, part: int, rule: Rule, routes: Sequence[Rules]) -> Iterator[int]:
     """The rule's offsets on each route, since routes spare and drop different parameters."""
     for rules in routes:
-        for _, its_rule, _, find in rules.hazards[part]:
-            if its_rule is rule and (spot := find(decoded := decoded_part(raw, part))):
+        for _, step_rule, _, find in rules.hazards[part]:
+            if step_rule is rule and (spot := find(decoded := decoded_part(raw, part))):
                 yield decoded.raw_offset(spot)
-        for _, its_rule, _, fix in rules.spellings[part]:
-            if its_rule is rule and (change := _first_change(raw, rule, fix)) is not None:
+        for _, step_rule, _, fix in rules.spellings[part]:
+            if step_rule is rule and (change := _first_change(raw, rule, fix)) is not None:
                 yield change
 
 

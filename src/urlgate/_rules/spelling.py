@@ -61,13 +61,13 @@ def compose(raw: bytes, delimiters: bytes) -> bytes:
         return raw
     pieces = _PIECES[delimiters].split(raw)
     distinct = list(set(pieces[::2]))
-    sound = [
+    in_utf8 = [
         piece
         for piece, decoded in zip(distinct, decode_each(distinct), strict=True)
         if not decoded.isascii() and not BAD_UTF8.search(to_text(decoded))
     ]
     joint = delimiters[:1]
-    composed = dict(zip(sound, _compose_utf8(joint.join(sound)).split(joint), strict=False))
+    composed = dict(zip(in_utf8, _compose_utf8(joint.join(in_utf8)).split(joint), strict=False))
     return b"".join([composed.get(piece, piece) for piece in pieces])
 
 

@@ -72,11 +72,11 @@ class PrivateUnlessFile:
 
     def __call__(self, status: int, headers: Headers) -> Headers:
         types = (value for name, value in headers if name.lower() == "content-type")
-        wrong = next((each for each in types if not is_type_of(self.ending, each)), None)
-        if wrong is None or status == _NOT_MODIFIED or _has_decided_on_caching(headers):
+        wrong_type = next((each for each in types if not is_type_of(self.ending, each)), None)
+        if wrong_type is None or status == _NOT_MODIFIED or _has_decided_on_caching(headers):
             return headers
         if 200 <= status < 300:
-            self.log.made_private(self.request, self.enforce, wrong)
+            self.log.made_private(self.request, self.enforce, wrong_type)
         return uncacheable(headers) if self.enforce else headers
 
 

@@ -48,10 +48,10 @@ class HiddenSlashes:
             "keep_slashes out of the policy."
         )
         try:
-            holds = patch_router()
+            is_patched = patch_router()
         except Exception as error:
             raise PolicyError(problem) from error
-        if not holds:
+        if not is_patched:
             raise PolicyError(problem)
 
     def _hidden(self, path: str, raw_path: bytes) -> str | None:

@@ -39,8 +39,8 @@ def mending_slash_redirects(
     query = decision.rewrite.query if decision.rewrite else request.query
     mend = partial(_mended, decision.host or request.host, raw_path, query)
 
-    def amend(its_status: int, headers: Headers) -> Headers:
-        if its_status != status:
+    def amend(sent_status: int, headers: Headers) -> Headers:
+        if sent_status != status:
             return headers
         return [(name, mend(v) if name.lower() == "location" else v) for name, v in headers]
 
@@ -69,10 +69,10 @@ def keep_dropped_params(result: Result, status: int, headers: Headers) -> Header
     dropped = _dropped_pairs(result)
     if not (dropped and _is_same_page(result, address, query)):
         return headers
-    whole = "&".join(filter(None, [query, escape_location(b"&".join(dropped)).decode()]))
+    new_query = "&".join(filter(None, [query, escape_location(b"&".join(dropped)).decode()]))
     others = [header for header in headers if header[0].lower() != "location"]
     # No cache may give one visitor's tags to another.
-    return uncacheable([*others, ("Location", f"{address}?{whole}{mark}{fragment}")])
+    return uncacheable([*others, ("Location", f"{address}?{new_query}{mark}{fragment}")])
 
 
 def _dropped_pairs(result: Result) -> list[bytes]:
@@ -95,12 +95,12 @@ def _is_same_page(result: Result, address: str, query: str) -> bool:
     # Routers and frameworks may escape the path and the query anew.
     if _pairs(to_wire(query)) != _pairs(result.query):
         return False
-    there = decode(to_wire(_SCHEME_AND_HOST.sub("", address)))
+    destination = decode(to_wire(_SCHEME_AND_HOST.sub("", address)))
     prefix = result.mount.prefix if result.mount else b""
     page = decode(beneath(result.path, prefix)).rstrip(b"/")
     if page:
-        return there.rstrip(b"/").endswith(page)
-    return address != "" and _HOME.fullmatch(there.removeprefix(prefix)) is not None
+        return destination.rstrip(b"/").endswith(page)
+    return address != "" and _HOME.fullmatch(destination.removeprefix(prefix)) is not None
 
 
 def _pairs(query: bytes) -> list[list[bytes]]:

@@ -74,19 +74,19 @@ class Log:
         rule = result.rule or (_renaming_rule(result) if is_renamed else result.first_with(action))
         if not self._rate.admits((rule, level, result.fired.get(rule), result.outcome)):
             return
-        is_done = result.rule or (
+        was_enforced = result.rule or (
             result.rules.enforce and result.enforced_outcome == result.outcome
         )
-        verb, finding = _VERBS[action][not is_done], result.finding(rule)
+        verb, finding = _VERBS[action][not was_enforced], result.finding(rule)
         extras = {"param": finding.param, "detail": finding.detail}
-        more = "".join(
+        suffix = "".join(
             f" {key}={_quoted(to_wire(v))}" for key, v in extras.items() if v is not None
         )
         if is_renamed:
-            verb, more = "changed the path of a write", more + _RENAME_ADVICE
+            verb, suffix = "changed the path of a write", suffix + _RENAME_ADVICE
         attributes = _attributes(finding, result.outcome, store)
         described = _described(request, _path_as_sent(result))
-        logger.log(level, _LINE, verb, rule, *described, more, extra=attributes)
+        logger.log(level, _LINE, verb, rule, *described, suffix, extra=attributes)
 
     def _lost_parameter(self, name: str, result: Result, request: Request, store: Store) -> None:
         rule = "dropped-param"

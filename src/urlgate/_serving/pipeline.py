@@ -113,23 +113,23 @@ class Pipeline(Shared):
         If the decision has an `answer`, send that instead, with the returned headers added.
         """
         record = self._record(request, store)
-        late = record.upload or PASS
+        review = record.upload or PASS
         if record.upload:
             # Keep only the answer, so the hooks run once however often the app starts a response.
-            record.upload = Decision(answer=late.answer)
-        if late.answer:
-            return _cookies(headers), late
+            record.upload = Decision(answer=review.answer)
+        if review.answer:
+            return _cookies(headers), review
         if status == _NOT_FOUND and decision.fallback:
-            return [], late._replace(answer=decision.fallback)
+            return [], review._replace(answer=decision.fallback)
         for amend in decision.amendments:
             headers = amend(status, headers)
         if not (decision.checks_redirects and status in _REDIRECTS):
-            return headers, late
+            return headers, review
         if any(map(places_of, locations := locations_in(headers))):
             result = record.result(store)
             if fires_on_redirect(result, locations, store):
-                late = _after(late, self._report_late(result, record, store))
-        return _cookies(headers) if late.answer else headers, late
+                review = _after(review, self._report_late(result, record, store))
+        return _cookies(headers) if review.answer else headers, review
 
     def allows_upload(
         self, name: str | None, request: Request, store: Store, *, cause: str = "it cannot be read"
@@ -252,13 +252,13 @@ def _cookies(headers: Headers) -> Headers:
     return [header for header in headers if header[0].lower() == "set-cookie"]
 
 
-def _after(reported: Decision, late: Decision) -> Decision:
-    """`late`, whose hooks first hear of an upload that was reported in the same request."""
-    verdict = reported.verdict
+def _after(upload: Decision, redirect: Decision) -> Decision:
+    """`redirect`, whose hooks first hear of an upload that was reported in the same request."""
+    verdict = upload.verdict
     if verdict is None:
-        return late
-    first = [lambda request, _, hook=hook: hook(request, verdict) for hook in reported.on_verdict]
-    return late._replace(on_verdict=(*first, *late.on_verdict))
+        return redirect
+    first = [lambda request, _, hook=hook: hook(request, verdict) for hook in upload.on_verdict]
+    return redirect._replace(on_verdict=(*first, *redirect.on_verdict))
 
 
 def _adds_nothing(inner: Result, outer: Verdict) -> bool:

@@ -49,10 +49,10 @@ def get_verdict(store: Store) -> Verdict:
     return record.verdict
 
 
-def add_to_verdict(store: Store, late: Verdict) -> None:
+def add_to_verdict(store: Store, added: Verdict) -> None:
     """Join a finding in the body or the response to what was found before."""
     earlier = get_verdict(store)
-    is_first_refusal = late.enforced_outcome == "reject" and earlier.enforced_outcome != "reject"
-    decisive = late if late.outcome == "reject" or is_first_refusal else earlier
-    findings = sorted((*earlier.findings, *late.findings), key=lambda each: POSITION[each.rule])
+    is_first_refusal = added.enforced_outcome == "reject" and earlier.enforced_outcome != "reject"
+    decisive = added if added.outcome == "reject" or is_first_refusal else earlier
+    findings = sorted((*earlier.findings, *added.findings), key=lambda each: POSITION[each.rule])
     store[VERDICT].verdict = replace(decisive, findings=tuple(findings))
