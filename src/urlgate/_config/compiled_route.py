@@ -76,8 +76,8 @@ class Rules:
                 self._add(rule, action)
         # The signs on which a hazard has to run, and then those on which any rule has to.
         self.hazard_signs = {part: _signs_of(steps) for part, steps in self.hazards.items()}
-        self.when_in_path = self._when(PATH) | PATH * bool(self.declared.path_rules)
-        self.when_in_query = self._when(QUERY) | QUERY * bool(self.declared.query_rules)
+        self.when_in_path = self._when(PATH) | (PATH if self.declared.path_rules else 0)
+        self.when_in_query = self._when(QUERY) | (QUERY if self.declared.query_rules else 0)
         self._always_reads_query = bool(self._when(QUERY) & QUERY)
 
     def must_read_plain(self, query: bytes) -> bool:

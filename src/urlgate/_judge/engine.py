@@ -164,9 +164,8 @@ def check_declared(result: Result, rules: Rules, path: bytes, query: bytes) -> N
             faults = declared.faults_in_query(query, site, as_webob=True) | faults
     if declared.path_rules:
         # A request that is redirected is checked when it comes back.
-        for each in (
-            () if "redirect" in result.fired.values() else dict.fromkeys([result.path, path])
-        ):
+        is_redirected = "redirect" in result.fired.values()
+        for each in () if is_redirected else dict.fromkeys([result.path, path]):
             faults = declared.faults_in_path(each, result.mount) | faults
     if faults:
         result.faults = {**result.faults, **faults}

@@ -88,6 +88,6 @@ def _name_in(authority: bytes) -> str:
         if name.startswith("["):
             return canonical_host(name)
         name = map_name(readable(decode(name.encode())))
-        return canonical_host(name) + "." * name.endswith(".")
+        return canonical_host(name) + ("." if name.endswith(".") else "")
     except RejectedError:
         return UNCLEAR

@@ -39,7 +39,7 @@ def _paths_in(scope: Store) -> tuple[bytes, str, bytes | None]:
         raw_path = raw_path.partition(b"?")[0]
     else:
         raw_path = None if path else raw_path
-        if path[:1] not in "/*" and is_from_channels_client(scope):
+        if path and not path.startswith(("/", "*")) and is_from_channels_client(scope):
             path = "/" + path
     if not (root := scope.get("root_path")):
         return b"", path, raw_path
