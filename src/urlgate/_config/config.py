@@ -36,7 +36,6 @@ class Config(Shared):
     def __init__(self, settings: Settings, *, is_cacheable: bool = True) -> None:
         self._settings = settings
         self.max_target_length: int = settings["max_target_length"]
-        self.redirect_status: int = settings["redirect_status"]
 
         route_of = partial(Route.of, top=settings, is_cacheable=is_cacheable)
         self._top = route_of(None, keys={})

@@ -16,7 +16,7 @@ from .late_rules import locations_in
 from .readings import decode_but_slashes, decode_twice, respell
 from .request import Request
 
-_FRAGILE_ESCAPE = re.compile(escapes_of(FRAGILE, either_case=True))
+_FRAGILE_ESCAPE = re.compile(escapes_of(FRAGILE))
 # What may come before the path in a URL on the site.
 _SCHEME_AND_HOST = re.compile(r"\A(?:(?i:https?):)?//[^/]*+")
 # The home page: "/", or one segment such as "/en/".

@@ -127,7 +127,7 @@ def unescaper(characters: bytes) -> Callable[[bytes], bytes]:
     plain = {
         spelling % byte: bytes([byte]) for byte in characters for spelling in (b"%%%02X", b"%%%02x")
     }
-    pattern = re.compile(escapes_of(characters, either_case=True))
+    pattern = re.compile(escapes_of(characters))
 
     def unescape(raw: bytes) -> bytes:
         if PERCENT not in raw or not pattern.search(raw):
@@ -141,11 +141,11 @@ def unescaper(characters: bytes) -> Callable[[bytes], bytes]:
     return unescape
 
 
-def escapes_of(characters: bytes, *, either_case: bool = False) -> bytes:
-    """A regular expression for the escape of any of `characters`."""
+def escapes_of(characters: bytes) -> bytes:
+    """A regular expression for the escape of any of `characters`, in either letter case."""
     rows: dict[int, bytes] = {}
     for byte in characters:
-        digit = b"%X%x" % (byte & 15, byte & 15) if either_case else b"%X" % (byte & 15)
+        digit = b"%X%x" % (byte & 15, byte & 15)
         rows[byte >> 4] = rows.get(byte >> 4, b"") + digit
     return b"%%(?:%s)" % b"|".join(b"%X[%s]" % row for row in rows.items())
 
