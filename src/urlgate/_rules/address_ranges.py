@@ -7,10 +7,9 @@ from .._text.idna import invalid_host
 
 
 class AddressRanges:
-    """A lookup takes one step for each distinct prefix length, however many ranges there are."""
+    """A set of ranges, in which a lookup takes one step for each distinct prefix length."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        """Raises `RejectedError` if a pattern is not an address range."""
         self._networks: dict[tuple[int, int], set[int]] = {}
         for pattern in patterns:
             self._add(pattern)

@@ -60,7 +60,6 @@ class DecodedQuery(Decoded):
 
 
 def decoded_part(raw: bytes, part: int) -> Decoded:
-    """`part` is `PATH` or `QUERY`."""
     return DecodedQuery(raw) if part == QUERY else Decoded(raw)
 
 

@@ -112,7 +112,7 @@ class Log:
             )
 
     def hook_failed(self, name: str) -> None:
-        """Call this while handling the hook's exception."""
+        """Log the exception that is being handled."""
         if self._rate.admits((name, logging.ERROR, None, None)):
             logger.exception("the %s hook failed; the verdict stands", name)
 
