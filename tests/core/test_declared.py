@@ -11,7 +11,7 @@ import pytest
 from urlgate import Finding, Policy, PolicyError, RejectedError, check, safe_join, safe_redirect
 
 
-def test_safe_join():
+def test_safe_join_joins_honest_parts():
     assert safe_join("/srv", "a/b.txt", Path("c"), "") == Path("/srv/a/b.txt/c")
     assert safe_join(Path("files"), "50%.txt") == Path("files/50%.txt")
 
@@ -34,7 +34,7 @@ def test_safe_join():
         7,
     ],
 )
-def test_safe_join_refuses(part):
+def test_safe_join_refuses_an_unsafe_part(part):
     with pytest.raises(RejectedError) as refusal:
         safe_join("/srv", "ok", part)
     assert refusal.value.rule == "unsafe-file"
@@ -64,7 +64,7 @@ def test_windows_has_more_names_that_are_no_files(monkeypatch, name, kind):
         ("http://x.b.test:81/", {"policy": Policy(allowed_hosts=["*.b.test"])}),
     ],
 )
-def test_safe_redirect(url, context):
+def test_safe_redirect_returns_a_local_url_unchanged(url, context):
     assert safe_redirect(url, **context) is url
 
 
@@ -77,7 +77,7 @@ def test_safe_redirect(url, context):
         None,
     ],
 )
-def test_safe_redirect_refuses(url):
+def test_safe_redirect_refuses_a_url_that_is_not_local(url):
     policy = Policy(allowed_hosts=["*", "10.0.0.0/8"], enforce=False)
     with pytest.raises(RejectedError) as refusal:
         safe_redirect(url, host="a.test", policy=policy)
@@ -102,7 +102,7 @@ def test_a_finding_names_its_parameter(target, rule, param, points_at):
     assert (finding.param, target[finding.offset :]) == (param, points_at)
 
 
-def test_new_fields_have_defaults():
+def test_a_finding_can_be_built_without_a_param():
     assert Finding(rule="x", action="report", offset=None, message="").param is None
 
 
@@ -123,7 +123,7 @@ def test_a_narrower_route_can_ask_for_another_kind_of_path():
     assert rules == ["unsafe-file", None, "unsafe-file"]
 
 
-def test_keep_params_and_signatures():
+def test_only_a_kept_signature_spares_a_query_from_keep_params():
     def target(query, kept, **more):
         return check(f"/?{query}", policy=Policy(preset="cache", keep_params=kept), **more).target
 
@@ -163,7 +163,7 @@ def test_an_opaque_route_takes_no_fix_of_traversal():
         ({"routes": {"/a/*": {}, "/a/*/": {}}}, "the same route"),
     ],
 )
-def test_a_mistake_in_a_new_key(settings, message):
+def test_a_wrong_setting_says_what_is_expected(settings, message):
     with pytest.raises(PolicyError, match=message):
         Policy(**settings)
 
@@ -175,7 +175,7 @@ def test_a_routers_placeholder_is_literal_and_warns(placeholder):
     assert check("/u/7/x/a;b", policy=policy).outcome == "pass"
 
 
-def test_every_new_key_survives_a_file_and_a_pickle(tmp_path):
+def test_declarations_survive_a_file_and_a_pickle(tmp_path):
     (tmp_path / "p.toml").write_text(
         'preset = "guard"\nparams = { next = "local-url" }\nallowed_prefixes = []\n'
         'redirect_methods = ["get"]\nstatic_suffixes = [".css"]\n'

@@ -20,7 +20,7 @@ def test_a_legacy_encoding_is_harmless_in_a_comment(tmp_path):
     assert Policy.from_toml(tmp_path / "p.toml") == Policy(preset="cache")
 
 
-def test_pyproject(tmp_path):
+def test_a_policy_is_read_from_the_tool_table_of_pyproject(tmp_path):
     (tmp_path / "pyproject.toml").write_text('[project]\n[tool.urlgate]\npreset = "strict"')
     assert Policy.from_toml(str(tmp_path / "pyproject.toml")) == Policy(preset="strict")
 

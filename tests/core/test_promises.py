@@ -66,7 +66,7 @@ def test_the_codec_agrees_with_the_standard_library(raw):
 
 
 @given(targets, enforcing, st.booleans())
-def test_one_decode(target, policy, signed):
+def test_a_target_is_decoded_exactly_once(target, policy, signed):
     verdict = check(target, "a.test", policy=policy, signed=signed)
     if verdict.outcome == "reject" or fixed_rules(verdict) & STRUCTURAL:
         return
@@ -113,7 +113,7 @@ def test_an_escaped_slash_has_its_own_key(policy):
 
 
 @given(targets, enforcing)
-def test_no_safe_fix_no_entry(target, policy):
+def test_no_fault_survives_its_fix(target, policy):
     verdict = check(target, "a.test", policy=policy)
     if verdict.outcome != "reject":
         again = check(verdict.target, "a.test", policy=policy)

@@ -40,10 +40,10 @@ def policy(tmp_path):
 
 
 @pytest.mark.parametrize(("target", "host", "key"), KEY_FORMAT_1)
-def test_cache_keys(policy, target, host, key):
+def test_a_stored_policy_gives_the_same_cache_keys(policy, target, host, key):
     assert check(target, host, scheme="https", policy=policy).url == "https://" + key
 
 
-def test_refusals(policy):
+def test_a_stored_policy_gives_the_same_statuses(policy):
     requests = [("/;", "b.test"), ("/", "a.test"), ("/" + "a" * 64, "b.test"), ("//", "b.test")]
     assert [check(*request, policy=policy).status for request in requests] == [400, 400, 414, 301]

@@ -69,7 +69,7 @@ KNOWN_VALUES = [
 
 
 @pytest.mark.parametrize(("call", "expected"), KNOWN_VALUES)
-def test_known_value(call, expected):
+def test_each_helper_gives_its_known_value(call, expected):
     assert call() == expected
 
 
@@ -96,7 +96,7 @@ def test_known_value(call, expected):
         (lambda: build_url("//cdn.test", "a"), "malformed-target"),
     ],
 )
-def test_refusal(call, rule):
+def test_each_helpers_refusal_names_its_rule(call, rule):
     with pytest.raises(RejectedError) as refusal:
         call()
     assert refusal.value.rule == rule

@@ -9,7 +9,7 @@ from urlgate.policy import config_of
 REPORT_ONLY = Policy(enforce=False)
 
 
-def test_the_fields_of_a_rewrite():
+def test_a_rewrite_describes_what_the_app_gets():
     verdict = check("/caf%65%cc%81/a%2Fb?q=%7e", "MÜNCHEN.de:443", scheme="https")
     assert verdict.url == "https://xn--mnchen-3ya.de/caf%C3%A9/a%2Fb?q=~"
     assert (verdict.path, verdict.segments) == ("/café/a/b", ("café", "a/b"))
