@@ -18,7 +18,7 @@ async def echo(request):
     return web.json_response([request.match_info["rest"], request.query_string, request.host, key])
 
 
-def test_the_documented_adapter():
+def test_the_documented_adapter_fixes_redirects_and_refuses():
     names = {}
     exec(PAGE.partition("```python\n")[2].partition("```")[0], names)
     names["aiohttp_app"].router.add_get("/{rest:.*}", echo)
@@ -55,7 +55,7 @@ def test_any_status_has_a_status_line():
         ({"enforce": False}, "/", "a.test"),
     ],
 )
-def test_when_a_subclass_can_count_on_adjusted(module, stack, keys, target, host):
+def test_adjusted_is_called_whenever_it_is_promised(module, stack, keys, target, host):
     adjusted = []
 
     class Subclass(module.UrlGateMiddleware):

@@ -81,7 +81,7 @@ def test_honest_values_arrive_unchanged(target, body, expected):
         ("/json", {"json": {"name": 1}}, "string_type", ["body", "name"]),
     ],
 )
-def test_others_get_fastapis_422(target, body, rule, place):
+def test_unsafe_values_get_fastapis_422(target, body, rule, place):
     response = TestClient(build()).request("POST" if body else "GET", target, **body)
     [error] = response.json()["detail"]
     assert (response.status_code, error["loc"]) == (422, place)
@@ -94,7 +94,7 @@ def test_a_lone_surrogate_gets_a_422_too(body):
     assert TestClient(build()).post("/json", content=body, headers=headers).status_code == 422
 
 
-def test_the_openapi_schema():
+def test_the_openapi_schema_names_each_kind_as_a_format():
     fields = build().openapi()["components"]["schemas"]["Upload"]["properties"]
     assert fields["name"] == {"type": "string", "format": "file-name", "title": "Name"}
     assert fields["paths"]["items"] == {"type": "string", "format": "file-path"}
@@ -126,7 +126,7 @@ PIECES = [*"a./\\: %é\0\uff0f", "..", "2F", "2e", "25", "%25", "%2525", "%2F", 
     ("annotation", "kind"),
     [(FileName, "file-name"), (FilePath, "file-path"), (LocalUrl, "local-url")],
 )
-def test_each_is_the_declared_kind(annotation, kind):
+def test_each_annotation_agrees_with_its_declared_kind(annotation, kind):
     adapter = pydantic.TypeAdapter(annotation)
     # So that only the kind decides.
     others = ["query-traversal", "query-hidden-traversal", "query-double-encoding"]
@@ -160,7 +160,7 @@ from urlgate_starlette import *
 
 
 @pytest.mark.parametrize("code", [LATE_ROUTE, NO_PYDANTIC], ids=["late route", "no pydantic"])
-def test_in_a_fresh_process(code):
+def test_the_types_work_on_a_late_route_and_import_without_pydantic(code):
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

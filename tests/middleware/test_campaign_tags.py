@@ -37,7 +37,7 @@ POLICY = {
         ("/?t=1", "https://a.test/", "https://a.test/?t=1"),
     ],
 )
-def test_they_come_back(send, target, location, expected):
+def test_a_redirect_to_the_same_page_gets_its_tags_back(send, target, location, expected):
     cached = [("Cache-Control", "public, max-age=60"), ("X-Accel-Expires", "60")]
     reply = send(POLICY, target, 301, [("Location", location), *cached])
     assert reply.headers["Location"] == expected
@@ -85,7 +85,7 @@ def test_the_language_may_follow_a_prefix(send):
 urlpatterns = [django.urls.path("p/<path:name>/", lambda request, name: django.http.HttpResponse())]
 
 
-def test_each_routers_own_slash_redirect():
+def test_each_routers_slash_redirect_keeps_the_tags():
     starlette_app = Starlette(
         routes=[Route("/p/{name:path}/", lambda request: PlainTextResponse(""))]
     )

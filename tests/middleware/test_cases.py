@@ -12,7 +12,7 @@ def can_be_served(case):
 
 
 @pytest.mark.parametrize("stack", stacks.STACKS)
-def test_every_case(stack):
+def test_each_stack_gives_every_case_its_expected_result(stack):
     wrong = []
     for case in filter(can_be_served, CASES):
         reply = stacks.client(stack, case.get("policy"))(

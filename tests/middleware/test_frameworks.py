@@ -33,7 +33,7 @@ OURS = "urlgate_django.UrlGateMiddleware"
 COMMON = "django.middleware.common.CommonMiddleware"
 
 
-def test_fastapi():
+def test_fastapi_keeps_its_lifespan_and_gets_verdicts_for_routes_and_websockets():
     events = []
 
     @asynccontextmanager
@@ -87,7 +87,7 @@ def test_fastapi():
         ({"MIDDLEWARE": [COMMON]}, {"urlgate.W003": "not in MIDDLEWARE"}),
     ],
 )
-def test_djangos_system_checks(settings, expected):
+def test_djangos_system_checks_name_each_mistake(settings, expected):
     client = django.test.Client()
     assert client.get("/").status_code == 200
     with django.test.override_settings(**settings):

@@ -44,7 +44,7 @@ def test_the_spellings_of_a_read_share_a_key(spellings, key, method):
     assert {check(each, policy=POLICY, method=method).url for each in spellings} == {key}
 
 
-def test_it_is_as_safe_as_guard():
+def test_guard_cache_is_as_safe_as_guard():
     assert check("/get?file=../x", policy=POLICY).rule == "query-traversal"
     assert check("/static../x", policy=POLICY).rule == "partial-traversal"
     assert check("/a//b", policy=POLICY, method="DELETE").outcome == "reject"

@@ -116,7 +116,7 @@ def test_on_reject_may_answer(get):
     assert (reply.status, reply.headers["Cache-Control"]) == (418, "private, no-store")
 
 
-def test_head(get):
+def test_a_helpers_error_on_a_head_request_gets_a_400(get):
     assert get(bad_file, method="HEAD").status == 400
 
 
@@ -169,7 +169,7 @@ def test_flasks_own_handler_comes_first(key, place):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_with_base_http_middleware(order):
+def test_a_helpers_error_is_answered_beside_base_http_middleware(order):
     layers = [gate(), Middleware(BaseHTTPMiddleware, dispatch=lambda request, call: call(request))]
     app = Starlette(routes=[Route("/go", bad_file)], middleware=layers[::order])
     assert call_asgi(app, "/go").rule == "unsafe-file"

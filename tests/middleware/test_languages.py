@@ -67,7 +67,7 @@ def messages():
         (["/api/export", "/static"], True, None),
     ],
 )
-def test_it_warns_exactly_where_a_language_is_open(routes, is_prefixed, open_path):
+def test_the_check_warns_exactly_where_a_language_is_open(routes, is_prefixed, open_path):
     with site({"routes": dict.fromkeys(routes, FILE)}, is_prefixed):
         if open_path is None:
             assert messages() == []
@@ -112,7 +112,7 @@ def test_any_rule_that_a_route_adds_counts(code):
         assert len(messages()) == 1
 
 
-def test_under_a_prefix():
+def test_an_open_language_is_found_under_a_prefix():
     with site({"routes": {"/app/en/download": FILE}}, True, FORCE_SCRIPT_NAME="/app"):
         assert "'/app/de/download'" in messages()[0]
 

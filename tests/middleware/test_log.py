@@ -39,7 +39,7 @@ def timers():
 
 
 @every_stack
-def test_levels(stack, records):
+def test_each_action_is_logged_at_its_level(stack, records):
     send = stacks.client(stack)
     for target in ("/a", "/%61", "/a%2Fb", "/a//b", "/../a"):
         send(target)

@@ -61,7 +61,7 @@ def framework(request):
 
 
 @pytest.mark.filterwarnings("error")
-def test_each_kind_of_setting(framework, tmp_path):
+def test_urlgate_takes_each_kind_of_setting(framework, tmp_path):
     (file := tmp_path / "urlgate.toml").write_text('preset = "guard"')
     seen = []
     with_hook = {"policy": file, "on_verdict": lambda _, verdict: seen.append(verdict.rule)}
@@ -220,13 +220,13 @@ def test_the_answer_in_a_mounted_app_gets_that_apps_cors_headers():
     assert (reply.status, reply.headers["Access-Control-Allow-Origin"]) == (400, ORIGIN[1])
 
 
-def test_an_error_in_a_mounted_apps_own_middleware():
+def test_an_error_in_a_mounted_apps_own_middleware_is_answered():
     inner = Starlette(middleware=[Middleware(BaseHTTPMiddleware, dispatch=bad_file)])
     urlgate_starlette.UrlGate(app := Starlette(routes=[Mount("/sub", inner)]), GUARD)
     assert call_asgi(app, "/sub/go").rule == "unsafe-file"
 
 
-def test_an_app_that_is_mounted_on_an_included_router():
+def test_an_error_is_answered_in_an_app_on_an_included_router():
     app, router = fastapi.FastAPI(), fastapi.APIRouter()
     router.mount("/sub", catching_all(Starlette))
     app.include_router(router)

@@ -54,7 +54,7 @@ def test_replace_checks_its_keys(file):
         policy.replace(enforce="0")
 
 
-def test_replace_takes_what_the_new_preset_gives():
+def test_replacing_the_preset_replaces_its_defaults():
     assert Policy(preset="guard").replace(preset="cache") == Policy(preset="cache")
 
 

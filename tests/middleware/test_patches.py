@@ -319,7 +319,7 @@ SCRIPTS = {
 
 
 @pytest.mark.parametrize(("framework", "script"), SCRIPTS.values(), ids=SCRIPTS)
-def test_in_a_new_process(framework, script):
+def test_a_patch_holds_or_fails_at_start_up_in_a_changed_framework(framework, script):
     code = COMMON + framework + dedent(script)
     run = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
@@ -352,14 +352,14 @@ def echo(request):
     return JSONResponse({"params": request.path_params, "root": request.scope["root_path"]})
 
 
-def test_a_convertor_that_is_no_subclass():
+def test_a_convertor_that_is_no_subclass_gets_the_real_slashes():
     convertor = SimpleNamespace(regex="[^/]+", convert=lambda value: value.split("/"))
     register_url_convertor("namespace", convertor)
     app = guarded(Route("/{unit:namespace}", echo))
     assert parameters(call_asgi(app, "/a%2Fb")) == {"unit": ["a", "b"]}
 
 
-def test_late_routes_and_convertors_in_starlette():
+def test_starlette_keeps_slashes_on_routes_and_convertors_added_later():
     class Late(Convertor):
         regex = "[^/]+"
         convert = staticmethod(lambda value: value.split("/"))
@@ -394,7 +394,7 @@ def test_fastapis_frontend_gets_the_real_path(place, tmp_path):
     assert call_asgi(app, f"{place}/a%2Fb.txt").body == b"found"
 
 
-def test_a_django_resolver_of_the_apps_own():
+def test_an_apps_own_django_resolver_keeps_slashes():
     class Own(URLResolver):
         def resolve(self, path):
             return self.url_patterns[0].resolve(path)

@@ -147,7 +147,7 @@ def test_a_forwarded_scheme_cannot_forge_a_key():
     assert wsgi.get_verdict(environ).url != check("/login?next=http://a.test/cart", "a.test").url
 
 
-def test_a_reused_scope_gets_a_new_verdict():
+def test_a_reused_scope_is_judged_again():
     stale = call_asgi(b"/%61")[1]["urlgate.verdict"]
     assert asgi.get_verdict(call_asgi(b"/b", **{"urlgate.verdict": stale})[1]).target == "/b"
 
@@ -171,14 +171,14 @@ def test_lifespan_passes():
 
 
 @pytest.mark.parametrize("target", ["/a", "/%61", "/a//b", "/a%00"])
-def test_it_is_valid_wsgi(target):
+def test_the_middleware_passes_the_wsgi_validator(target):
     client = werkzeug.test.Client(validator(wsgi.UrlGateMiddleware(wsgi_app)))
     with client.get(target) as response:
         assert response.status_code == (check(target).status or 200)
 
 
 @pytest.mark.parametrize("module", [asgi, wsgi])
-def test_mistakes_show_at_once(module):
+def test_wrong_arguments_raise_when_the_middleware_is_built(module):
     with pytest.raises(RuntimeError, match="did not run"):
         module.get_verdict({})
     with pytest.raises(PolicyError, match="expected a Policy"):

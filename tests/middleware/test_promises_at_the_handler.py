@@ -125,7 +125,7 @@ def respelling_only(seed, non_nfc):
 
 @fewer
 @given(any_stack, seeds, st.sampled_from(["allow", "fix"]), several(targets, hostile_headers))
-def test_2_one_decode(stack, seed, non_nfc, requests):
+def test_2_the_handler_gets_exactly_one_decode(stack, seed, non_nfc, requests):
     def as_composed(read):
         return nfc(read["path"]), sorted([*map(nfc, pair)] for pair in read["query"])
 
@@ -166,7 +166,7 @@ def spellings_of(target):
 
 @fewer
 @given(any_stack, seeds, mountings, targets, st.tuples(hosts, hostile_headers))
-def test_4_same_key_same_request(stack, seed, mounting, target, other):
+def test_4_requests_with_one_key_read_the_same(stack, seed, mounting, target, other):
     ask, seen = site(stack, any_settings, seed, mounting[0]), {}
     requests = [(spelling, "a.test", []) for spelling in sorted(spellings_of(target))]
     for spelling, host, headers in [*requests, (target, *other)]:
@@ -274,7 +274,9 @@ deployments = st.one_of(
     deployments,
     several(faulty_targets, st.sampled_from(["a.test", "a.test", "b.test"]), hostile_headers),
 )
-def test_7_under_the_rules_of_the_route_that_serves_it(stack, seed, deployment, requests):
+def test_7_a_request_passes_the_rules_of_the_route_that_serves_it(
+    stack, seed, deployment, requests
+):
     prefix, allowed_prefixes, mounting = deployment
     ask, top = site(stack, outspoken_at, seed, prefix, allowed_prefixes), outspoken(seed)
     for target, host, headers in requests:
@@ -308,7 +310,7 @@ def as_it_comes(preset, prefix):
     mountings,
     several(targets.filter(bytes.isascii), st.sampled_from(routed.METHODS), hostile_headers),
 )
-def test_8_no_silent_renaming(stack, preset, mounting, requests):
+def test_8_no_name_is_changed_in_silence(stack, preset, mounting, requests):
     ask = site(stack, as_it_comes, preset, mounting[0])
     for target, method, headers in requests:
         if told := ask(target, mounting=mounting, method=method, headers=headers):
@@ -436,7 +438,7 @@ WEBOB_PIECES = "; ; & f= f= next= x= a / // .. % %+ %- 0 9 a %2F %3B b.test".spl
 
 
 @given(st.sampled_from(["guard", "default", "cache"]), joined(WEBOB_PIECES, 8))
-def test_9_and_10_as_webob_reads_the_query(preset, query):
+def test_9_and_10_hold_as_webob_reads_the_query(preset, query):
     def app(environ, start_response):
         with suppress(UnicodeDecodeError):
             read.extend(webob.Request(environ).GET.items())
@@ -449,7 +451,7 @@ def test_9_and_10_as_webob_reads_the_query(preset, query):
     assert [v for name, v in read if name == "next" and leaves_site(v)] == []
 
 
-def test_10_as_werkzeug_writes_a_host_that_is_not_ascii():
+def test_10_holds_as_werkzeug_writes_a_host_that_is_not_ascii():
     letters = [chr(code) for code in range(0xA0, 0x2200)]
     like_ascii = [c for c in letters if unicodedata.normalize("NFKC", c).lower() in ("a", ".")]
     urls = [url for c in like_ascii for url in (f"//{c}.test/", f"//a{c}test/", f"//a.test{c}/")]

@@ -142,7 +142,7 @@ def test_each_of_several_locations_counts(site, stack):
 
 
 @pytest.mark.parametrize("preset", ["default", "guard", "strict", "cache", "opaque"])
-def test_the_key_and_no_preset_switches_it_on(site, preset):
+def test_only_offsite_redirects_switches_the_check_on(site, preset):
     assert site(preset=preset, offsite_redirects=None)(AWAY).status == 302
     assert site(preset=preset)(AWAY).rule == RULE
 
@@ -185,7 +185,9 @@ def test_a_listed_host_is_neither_a_host_header_nor_a_local_url(site):
         (None, "my_service", "http://my_service/", "http://my_other/"),
     ],
 )
-def test_what_the_site_is(site, allowed_hosts, host, on_site, off_site):
+def test_the_host_and_allowed_hosts_decide_what_is_on_the_site(
+    site, allowed_hosts, host, on_site, off_site
+):
     go = site(allowed_hosts=allowed_hosts)
     assert (go(on_site, host=host).status, go(off_site, host=host).rule) == (302, RULE)
 
@@ -210,14 +212,14 @@ def test_a_link_to_the_host_as_it_was_sent_is_on_the_site(site, keys, host):
     ],
     ids=repr,
 )
-def test_a_wrong_value(value):
+def test_a_wrong_offsite_redirects_value_is_a_policy_error(value):
     for keys in {"offsite_redirects": value}, {"routes": {"/a": {"offsite_redirects": value}}}:
         with pytest.raises(PolicyError, match="offsite_redirects"):
             Policy(**keys)
 
 
 @pytest.mark.parametrize("action", ["fix", "redirect", "fallback"])
-def test_a_wrong_action(action):
+def test_an_action_that_the_rule_cannot_take_is_a_policy_error(action):
     with pytest.raises(PolicyError, match=RULE):
         Policy(offsite_redirects=[], rules={RULE: action})
 
@@ -306,7 +308,9 @@ def test_a_route_relaxes_the_check_only_on_its_own_path(site, relaxed):
         ({"rules": {RULE: "report"}}, 302, "INFO", "reported", ("report", "pass", "pass")),
     ],
 )
-def test_the_log_hooks_and_metrics_hear_of_it_once(site, caplog, keys, status, level, verb, told):
+def test_a_finding_reaches_log_hooks_and_metrics_once(
+    site, caplog, keys, status, level, verb, told
+):
     caplog.set_level(logging.INFO, "urlgate")
     seen, rejected = [], []
     hooks = [lambda request, verdict: seen.append(verdict), metrics.prometheus]
@@ -359,7 +363,7 @@ def test_on_verdict_is_called_again_with_only_this_finding(site, enforce):
     assert second == [RULE]
 
 
-def test_report_only_finds_it_in_a_request_that_it_would_have_refused(site, caplog):
+def test_report_only_checks_the_redirect_of_a_request_that_it_would_refuse(site, caplog):
     assert site(enforce=False)(AWAY, target="/go?f=../a").headers["Location"] == AWAY
     assert [record.urlgate_rule for record in logged(caplog)] == ["query-traversal", RULE]
 
@@ -389,7 +393,7 @@ def test_a_failing_hook_leaves_the_refusal(site):
     assert (reply.rule, cookies_of(reply)) == (RULE, ["session=new", "theme=dark"])
 
 
-def test_installed_twice(site, stack, caplog):
+def test_installed_twice_a_redirect_is_refused_and_logged_once(site, stack, caplog):
     go = site(copies=2)
     reply = go(AWAY)
     assert (reply.rule, cookies_of(reply)) == (RULE, ["session=new", "theme=dark"])
@@ -398,7 +402,7 @@ def test_installed_twice(site, stack, caplog):
     assert site(copies=2, on_reject=lambda *_: home(stack))(AWAY).headers["Location"] == "/"
 
 
-def test_a_streamed_response(site):
+def test_a_streamed_redirect_is_checked_and_runs_to_its_end(site):
     go = site()
     assert go("/cart", chunks=iter([b"a", b"b"])).body == b"ab"
     assert go(AWAY, chunks=iter([b"a", b"b"])).rule == RULE
@@ -461,7 +465,7 @@ def plain_wsgi(app, **hooks):
 
 @pytest.mark.parametrize(("location", "status"), [("/cart", 302), (AWAY, 400)])
 @pytest.mark.parametrize("style", ["late", "write", "late write", "after an error"])
-def test_the_ways_in_which_a_wsgi_app_may_start(style, location, status):
+def test_the_check_holds_however_a_wsgi_app_starts(style, location, status):
     closed, headers = [], [("Location", location), ("Set-Cookie", "a=1")]
 
     class App:
@@ -562,7 +566,7 @@ def test_an_adapter_for_0_2_keeps_working_and_cannot_leave_the_key_off():
             old_adapter(**keys)
 
 
-def test_a_redirect_that_fastapi_raises_and_one_in_a_mounted_app():
+def test_fastapis_raised_and_mounted_redirects_are_checked():
     app, mounted = fastapi.FastAPI(), fastapi.FastAPI()
     app.add_middleware(urlgate_starlette.UrlGateMiddleware, policy=Policy(**ON))
     app.mount("/sub", mounted)
@@ -585,7 +589,7 @@ def test_a_redirect_that_fastapi_raises_and_one_in_a_mounted_app():
         ({"MIDDLEWARE": ["django.middleware.locale.LocaleMiddleware", OURS]}, ["urlgate.W001"]),
     ],
 )
-def test_djangos_system_checks(settings, expected):
+def test_djangos_system_checks_name_offsite_redirects(settings, expected):
     with override_settings(**settings):
         found = checks.run_checks(tags=["security"])
     assert [message.id for message in found if "offsite_redirects" in message.msg] == expected

@@ -24,12 +24,12 @@ LEGACY = {"routes": {"/legacy": {"enforce": False}, "/café": {"enforce": False}
 
 @every_stack
 @pytest.mark.parametrize("target", ["/app../secret", "/appstaff/a;b"])
-def test_a_prefix_that_ends_inside_a_segment(stack, target):
+def test_a_prefix_that_ends_inside_a_segment_is_refused(stack, target):
     assert stacks.client(stack, ADMIN)(target, prefix="/app").status == 400
 
 
 @pytest.mark.parametrize("stack", ["asgi", "starlette"])
-def test_a_path_that_only_starts_like_a_stripped_prefix(stack):
+def test_a_path_that_only_starts_like_a_stripped_prefix_stays_whole(stack):
     assert stacks.client(stack)("/apple", prefix="/app").json()["param"] == "apple"
 
 
@@ -59,7 +59,7 @@ def test_routes_beneath_a_real_prefix_and_on_a_mount_hold(stack):
 @every_stack
 @pytest.mark.parametrize("target", ["/reset", "/legacy/reset"])
 @pytest.mark.parametrize("allowed", [[], ["/app/"]])
-def test_allowed_prefixes(stack, target, allowed, caplog):
+def test_a_prefix_outside_allowed_prefixes_is_refused(stack, target, allowed, caplog):
     send = stacks.client(stack, {**LEGACY, "allowed_prefixes": allowed})
     assert send(target).status == 200
     assert send(target, prefix="/legacy").rule == "prefix-not-allowed"
@@ -95,7 +95,7 @@ def test_a_forwarded_prefix_counts_as_forged_where_the_raw_target_is_hidden():
         ({"routes": {"/a": {"rules": {"prefix-not-allowed": "allow"}}}}, "top level only"),
     ],
 )
-def test_a_wrong_prefix_setting(settings, message):
+def test_a_wrong_prefix_setting_is_a_policy_error(settings, message):
     with pytest.raises(PolicyError, match=message):
         Policy(**settings)
 
@@ -144,7 +144,7 @@ def test_a_server_that_keeps_an_escaped_slash_selects_no_exception_with_it():
 
 @pytest.mark.parametrize("stack", stacks.ASGI_STACKS)
 @pytest.mark.parametrize("lead", ["/", "/.", "/x/.."])
-def test_a_fix_that_makes_the_path_start_like_the_prefix(stack, lead):
+def test_a_fixed_path_that_starts_like_the_prefix_stays_whole(stack, lead):
     rules = dict.fromkeys(["empty-segment", "dot-segment", "traversal"], "fix")
     views = stacks.client(stack, {"rules": rules})(f"{lead}/app/staff/a;b", prefix="/app")
     assert views.json()["param"] == "app/staff/a;b"
@@ -169,7 +169,7 @@ def test_after_routing_a_fix_that_cannot_reach_the_parameters_is_a_refusal(middl
 
 @every_stack
 @pytest.mark.parametrize("prefix", ["", "/app"])
-def test_a_router_that_merges_only_the_first_slashes(stack, prefix):
+def test_a_route_holds_if_a_router_merges_only_the_first_slashes(stack, prefix):
     routes = {
         f"{prefix}/repos/*/files": {"path": "file-path"},
         f"{prefix}/tight": {"rules": {"semicolon": "reject"}},

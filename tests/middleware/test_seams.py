@@ -51,7 +51,7 @@ def test_a_body_keeps_its_charset_and_the_app_may_still_choose_the_querys():
 
 
 @pytest.mark.parametrize("stack", stacks.ASGI_STACKS)
-def test_header_names_in_any_case(stack):
+def test_the_host_header_is_found_in_any_letter_case(stack):
     def send(*headers):
         return stacks.call_with_scope(app, stacks.scope_for("/") | {"headers": [*headers]})
 
@@ -72,13 +72,13 @@ def test_headers_may_be_any_iterable(outer, inner, target):
     assert [tuple(pair) for pair in scope["headers"]] == sent
 
 
-def test_a_scope_without_headers():
+def test_a_scope_without_headers_is_served():
     scope = stacks.scope_for("/%61")
     del scope["headers"]
     assert stacks.call_with_scope(stacks.build("asgi"), scope).json()["param"] == "a"
 
 
-def test_falcons_test_client():
+def test_the_app_still_gets_the_headers_of_falcons_test_client():
     async def sink(request, response):
         response.text = request.auth
 
@@ -94,13 +94,13 @@ def test_falcons_test_client():
 
 @pytest.mark.parametrize("stack", stacks.WSGI_STACKS)
 @pytest.mark.parametrize("target", ["", "?q=%7e"])
-def test_an_empty_path_at_the_root(stack, target):
+def test_an_empty_path_at_the_root_is_served_as_without_urlgate(stack, target):
     guarded, bare = (webtest.TestApp(stacks.build(stack, guarded=on)) for on in (True, False))
     got, expected = guarded.get(target, status="*"), bare.get(target, status="*")
     assert got.status_int == expected.status_int != 400
 
 
-def test_a_relative_path_from_flasks_client_beneath_a_root():
+def test_a_relative_path_from_flasks_client_is_judged_beneath_the_root():
     app = flask_echo.build()
     app.config["APPLICATION_ROOT"] = "/app"
     assert app.test_client().get("foo").json["key"] == "http://localhost/app/foo"
@@ -108,7 +108,7 @@ def test_a_relative_path_from_flasks_client_beneath_a_root():
 
 
 @pytest.mark.parametrize("target", ["no-such-page", "no-such-page?q=%7e"])
-def test_a_relative_path_from_djangos_clients(target):
+def test_a_relative_path_from_djangos_clients_is_not_refused(target):
     async def get():
         return await django.test.AsyncClient().get(target)
 
@@ -117,7 +117,7 @@ def test_a_relative_path_from_djangos_clients(target):
 
 
 @pytest.mark.parametrize(("path", "is_accepted"), [("ws/a", True), ("../a", False)])
-def test_a_relative_path_from_channels(path, is_accepted):
+def test_a_relative_path_from_channels_is_judged_as_a_path(path, is_accepted):
     async def app(scope, receive, send):
         await send({"type": "websocket.accept"})
 

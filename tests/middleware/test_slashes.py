@@ -55,13 +55,13 @@ def client(request):
 
 @pytest.mark.parametrize("prefix", ["", "/app"])
 @pytest.mark.parametrize("copies", [1, 2])
-def test_parameters(client, copies, prefix):
+def test_each_parameter_keeps_its_escaped_slashes(client, copies, prefix):
     get = client(*[units.POLICY] * copies)
     found = {target: parameters(get(prefix + target, prefix=prefix)) for target in PARAMETERS}
     assert found == PARAMETERS
 
 
-def test_it_is_off_unless_the_route_has_it(client):
+def test_keep_slashes_is_off_unless_the_route_has_it(client):
     assert parameters(client(units.POLICY)("/split/a%2Fb")) == {"unit": "a", "other": "b"}
     assert parameters(client({})("/units/kg%2Fs")) is None
     assert parameters(client({"keep_slashes": True, "enforce": False})("/units/kg%2Fs")) is None
@@ -102,7 +102,7 @@ def test_no_redirect_drops_a_slash_that_ends_a_name(client, target):
     assert reply.status == 404 or "/kg%2F" in reply.headers["Location"]
 
 
-def test_the_test_clients():
+def test_each_frameworks_test_client_keeps_slashes():
     target, expected = "/units/kg%2Fs", {"unit": "kg/s"}
     for build in units.starlette_app, units.fastapi_app:
         assert TestClient(build([units.POLICY])).get(target).json()["params"] == expected
@@ -111,7 +111,7 @@ def test_the_test_clients():
         assert django.test.Client().get(target, RAW_URI=target).json()["params"] == expected
 
 
-def test_a_websocket():
+def test_a_websocket_keeps_slashes():
     client = TestClient(units.starlette_app([units.POLICY]))
     with client.websocket_connect("/socket/kg%2Fs") as websocket:
         assert websocket.receive_json() == {"unit": "kg/s"}
@@ -136,7 +136,7 @@ def test_starlettes_middleware_and_static_files_get_the_real_path(tmp_path):
     assert (call_asgi(app, "/static/a%2Fb").body, seen) == (b"found", ["/static/a/b"])
 
 
-def test_on_a_starlette_mount():
+def test_middleware_on_a_starlette_mount_keeps_slashes():
     guard = Middleware(urlgate_starlette.UrlGateMiddleware, policy=KEEP)
     inner = [Route("/{rest}", units.starlette_view)]
     app = Starlette(routes=[Mount("/api", routes=inner, middleware=[guard])])
@@ -152,7 +152,7 @@ def test_flasks_static_files_get_the_real_path(tmp_path):
     assert call_wsgi(app, "/static/a%2Fb").body == b"found"
 
 
-def test_werkzeug_without_flask():
+def test_werkzeug_without_flask_keeps_slashes():
     converters = {"segment": urlgate_werkzeug.SegmentConverter}
     url_map = Map([Rule("/units/<segment:unit>", endpoint="unit")], converters=converters)
 
@@ -167,7 +167,7 @@ def test_werkzeug_without_flask():
     assert client.get("/units/kg/s").status_code == 404
 
 
-def test_djangos_groups_full_path_and_404_page():
+def test_djangos_groups_full_path_and_404_page_show_no_stand_in():
     def full_path(request):
         return HttpResponse(request.get_full_path())
 

@@ -92,7 +92,7 @@ def flask_app(traces, in_order):
 
 @pytest.mark.parametrize("copies", [1, 2])
 @pytest.mark.parametrize("hooks", [[], [tag_span]])
-def test_flask(flask_app, traces, hooks, copies):
+def test_flask_traces_each_request(flask_app, traces, hooks, copies):
     app = flask_app(flask.Flask(__name__), copies, on_verdict=hooks)
     assert_each_is_traced(call_wsgi, app, traces, [*BAD_HOSTS, NOT_UTF8], has_hook=bool(hooks))
 
@@ -150,7 +150,9 @@ def test_a_failing_hook_under_flask_is_logged(flask_app, caplog):
     ("build", "instrumentor"),
     [(Starlette, StarletteInstrumentor), (fastapi.FastAPI, FastAPIInstrumentor)],
 )
-def test_starlette_and_fastapi(build, instrumentor, has_layer_between, in_order, traces):
+def test_starlette_and_fastapi_trace_each_request(
+    build, instrumentor, has_layer_between, in_order, traces
+):
     app = build()
 
     def install():
@@ -174,7 +176,7 @@ def test_a_request_that_the_tracer_cannot_read_is_still_refused(traces, copies):
 
 
 @pytest.mark.parametrize(("handler", "call"), [(WSGIHandler, call_wsgi), (ASGIHandler, call_asgi)])
-def test_django(handler, call, traces):
+def test_django_traces_each_request(handler, call, traces):
     middleware = ["django_prometheus.middleware.PrometheusBeforeMiddleware", OURS]
     with django.test.override_settings(MIDDLEWARE=middleware, URLGATE={"on_verdict": tag_span}):
         DjangoInstrumentor().instrument(tracer_provider=traces.provider)

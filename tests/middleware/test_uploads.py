@@ -64,14 +64,14 @@ def test_an_honest_name_arrives_as_without_urlgate(stack, name):
     assert Site(stack, {}).post(body).rule is None
 
 
-def test_any_chunking_and_any_method(stack):
+def test_names_are_checked_under_any_chunking_and_method(stack):
     site = Site(stack, {})
     for size in range(1, len(BAD), 3):
         assert_refused(site, BAD, size, method=METHODS[size % len(METHODS)])
         assert outcome(site, form("a", "é"), size) == (200, ["a", "é"])
 
 
-def test_the_last_of_many_files(stack):
+def test_the_last_of_many_files_is_checked(stack):
     assert_refused(Site(stack, {}), form(*map(str, range(300)), "../x"), 1000)
 
 
@@ -98,7 +98,7 @@ def test_a_report_stops_nothing_and_is_made_once(stack, setting, caplog):
     assert caplog.text.count(RULE) == 1
 
 
-def test_routes_and_allow(stack):
+def test_a_route_or_allow_switches_the_upload_check(stack):
     site = Site(stack, {"routes": {"/free": {"check_uploads": False}}})
     assert_refused(site, BAD)
     assert site.post(BAD, target="/free/a").status == 200
@@ -208,7 +208,7 @@ def test_a_body_that_the_app_does_not_read_stays_unread():
 
 
 @pytest.mark.parametrize("response", [Response, lambda: StreamingResponse(iter("ok"))])
-def test_a_starlette_handler_that_tries_again(response):
+def test_a_starlette_handler_that_reads_again_is_still_refused(response):
     async def stubborn(request):
         for _ in range(3):
             with suppress(Exception):
@@ -247,7 +247,7 @@ def test_flasks_hooks_hear_of_an_upload_that_is_read_in_a_stream(enforce):
     assert [verdict.enforced_rule for verdict in seen] == [RULE]
 
 
-def test_a_flask_handler_that_tries_again():
+def test_a_flask_handler_that_reads_again_is_still_refused():
     def stubborn(rest):
         for _ in range(3):
             with suppress(Exception):
@@ -262,7 +262,7 @@ def test_a_flask_handler_that_tries_again():
 @pytest.mark.parametrize("stack", ["starlette", "fastapi"])
 @pytest.mark.parametrize("place", [0, 1], ids=["outside", "inside"])
 @pytest.mark.parametrize("reads_body", [False, True])
-def test_with_base_http_middleware(stack, place, reads_body):
+def test_uploads_are_checked_beside_base_http_middleware(stack, place, reads_body):
     async def dispatch(request, call_next):
         if reads_body:
             await request.body()
@@ -274,7 +274,7 @@ def test_with_base_http_middleware(stack, place, reads_body):
     assert outcome(site, form("a"), 9) == (200, ["a"])
 
 
-def test_a_mounted_app(stack):
+def test_uploads_to_a_mounted_app_are_checked(stack):
     site = Site(stack)
     if stack == "flask":
         outer = flask.Flask(__name__)
@@ -289,7 +289,7 @@ def test_a_mounted_app(stack):
 
 
 @pytest.mark.parametrize("key", ["TESTING", "DEBUG", "TRAP_HTTP_EXCEPTIONS"])
-def test_flasks_modes(key):
+def test_an_upload_is_refused_in_each_of_flasks_error_modes(key):
     site = Site("flask", {})
     site.app.config.update({"PROPAGATE_EXCEPTIONS": True, key: True})
     assert_refused(site, BAD)
@@ -414,7 +414,7 @@ asyncio.run(UrlGateMiddleware(app, Policy(check_uploads=True))(scope, receive, N
 """
 
 
-def test_starlette_without_python_multipart():
+def test_the_body_reaches_starlette_without_python_multipart():
     assert subprocess.check_output([sys.executable, "-c", WITHOUT_MULTIPART]).strip() == b"filename"
 
 
