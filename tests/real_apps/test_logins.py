@@ -114,7 +114,7 @@ def test_a_social_login_needs_its_provider_listed(visit):
 
 
 @pytest.mark.parametrize("policy", [SOCIAL, QUICK_START | {"enforce": False}])
-def test_a_social_login(visit, policy):
+def test_a_social_login_reaches_its_provider_and_returns(visit, policy):
     browser = visit(policy)
     url, params = destination(start_github_login(browser))
     assert url == "https://github.com/login/oauth/authorize"
@@ -139,7 +139,7 @@ def test_an_oauth_server_needs_its_route(visit):
     assert refusal(authorize(visit(QUICK_START))) == REFUSED
 
 
-def test_an_oauth_server(visit):
+def test_an_oauth_server_redirects_to_its_client_only_from_its_route(visit):
     browser = visit(OAUTH)
     url, params = destination(authorize(browser))
     assert (url, params["state"]) == (CLIENT["redirect_uri"], STATE)
