@@ -49,7 +49,7 @@ def test_a_forged_header_does_not_reach_the_app(proxy, name):
         assert name.lower() not in stored_after(proxy, *headers)["headers"]
 
 
-def test_nor_does_its_other_spelling_change_the_page(proxy):
+def test_a_forged_header_in_another_spelling_does_not_change_the_page(proxy):
     for name, value in [*FORGED.items(), ("X-Forwarded-Proto", "https")]:
         swapped = name.translate(str.maketrans("-_", "_-"))
         for spelling in swapped, name.replace("-", "_", 1):

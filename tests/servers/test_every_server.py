@@ -66,7 +66,7 @@ def is_resolved_by_uwsgi(case):
 
 
 @every_pair
-def test_every_case(fleet, server, framework):
+def test_each_server_gives_every_case_its_expected_result(fleet, server, framework):
     wrong = []
     for case in filter(http_can_carry, CASES):
         if server == "uWSGI" and is_resolved_by_uwsgi(case):
@@ -124,7 +124,7 @@ def test_every_view_agrees(fleet, server, framework, target, host, canonical, ro
 
 
 @every_pair
-def test_installed_twice_it_decodes_once(fleet, server, framework):
+def test_installed_twice_urlgate_decodes_once(fleet, server, framework):
     views = fleet.client(server, framework, copies=2)("/e%CC%81%2541?q=%2541%7e").json()
     assert (views["param"], views["query"]) == ("é%41", [["q", ["%41~"]]])
     views = fleet.client(server, framework, copies=2)("/e%CC%81").json()

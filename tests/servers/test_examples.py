@@ -18,7 +18,7 @@ send = partial(wire.send, host="shop.test")
 
 
 @pytest.mark.parametrize("framework", SERVERS)
-def test_example(framework, tmp_path):
+def test_each_example_app_serves_honest_requests_and_refuses_others(framework, tmp_path):
     command = python(SERVERS[framework].replace("{package}", "examples"))
     with serving(command, tmp_path / "log") as app:
         location = send(app.port, "/cafe%CC%81").headers["Location"]

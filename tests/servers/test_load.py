@@ -62,7 +62,7 @@ def resident_kilobytes(group):
     ],
     ids=["uvicorn", "gunicorn"],
 )
-def test_under_load(command, tmp_path):
+def test_answers_stay_right_and_memory_and_log_bounded_under_load(command, tmp_path):
     with serving(python(command), tmp_path / "log") as server:
         started = time.monotonic()
         answered = asyncio.run(send_all(server.port, iter(range(20_000))))

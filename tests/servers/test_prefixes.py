@@ -56,13 +56,13 @@ def test_the_prefix_counts_exactly_once(fleet, server, framework, setup, sent, h
     assert send(sent + "/..%2Fx", headers=headers).rule == "traversal"
 
 
-def test_a_path_that_repeats_the_prefix(fleet):
+def test_a_path_that_repeats_the_prefix_keeps_both(fleet):
     send = fleet.client("gunicorn", "flask", proxy_fix=True)
     assert send("/app/x", headers=FORWARDED).json()["key"] == "http://a.test/app/app/x"
     assert send("/app//x", headers=FORWARDED).headers["Location"] == "/app/app/x"
 
 
-def test_an_empty_path_beneath_a_prefix(fleet):
+def test_an_empty_path_beneath_a_prefix_is_the_apps_root(fleet):
     views = fleet.client("gunicorn at /app", "django")("/app?q=%7e").json()
     # Django hands the app "/" for it.
     assert (views["param"], views["key"]) == ("", "http://a.test/app/?q=~")
@@ -121,7 +121,7 @@ asgi_frameworks = pytest.mark.parametrize("framework", ["starlette", "django"])
 
 
 @pytest.mark.parametrize("framework", ["flask", "django"])
-def test_gunicorn_cuts_its_prefix_inside_a_segment(fleet, framework):
+def test_a_prefix_that_gunicorn_cuts_inside_a_segment_is_refused(fleet, framework):
     send = fleet.client(
         "gunicorn at /app", framework, policy={"routes": {"/app/admin": STRICT_ADMIN}}
     )
@@ -131,7 +131,7 @@ def test_gunicorn_cuts_its_prefix_inside_a_segment(fleet, framework):
     assert send("/app/other/a;b").json()["param"] == "other/a;b"
 
 
-def test_without_urlgate_that_cut_makes_a_traversal(fleet):
+def test_without_urlgate_a_prefix_cut_inside_a_segment_makes_a_traversal(fleet):
     bare = fleet.client("gunicorn at /app", "flask", copies=0)
     assert bare("/app../secret").json()["param"] == "../secret"
 
@@ -176,7 +176,7 @@ def test_daphne_starts_with_a_warning_if_routes_lack_allowed_prefixes(tmp_path, 
 
 @asgi_frameworks
 @pytest.mark.parametrize("server", ["hypercorn at /app", "daphne at /app"])
-def test_a_fix_that_makes_the_path_start_like_the_prefix(fleet, server, framework):
+def test_a_fixed_path_that_starts_like_the_prefix_stays_whole(fleet, server, framework):
     policy = {"rules": {"empty-segment": "fix"}, "routes": {"/app/admin": STRICT_ADMIN}}
     send = fleet.client(server, framework, policy=policy)
     assert send("//app/admin/a;b").rule == send("/app/admin/a;b").rule == "semicolon"
@@ -207,5 +207,5 @@ def test_hypercorn_may_keep_the_case_of_header_names(raw_hypercorn, framework):
     views = send("B.a.test.", policy=policy).json()
     assert (views["host"], views["key"]) == ("b.a.test", "http://b.a.test/x")
     if framework == "starlette":
-        # Which shows that the name did arrive as "Host": Starlette alone misses it.
+        # Starlette alone misses the header, which shows that its name did arrive as "Host".
         assert send("a.test", copies=0).json()["host"] == ""

@@ -64,12 +64,12 @@ def test_a_page_named_like_a_stylesheet_is_not_stored(cache, headers):
     [[PRIVATE, ACCEL], [ACCEL, PRIVATE], [PRIVATE, SURROGATE], [ACCEL, NO_STORE, SURROGATE]],
     ids=str,
 )
-def test_nor_is_one_whose_own_headers_disagree(cache, headers):
+def test_a_private_page_is_not_stored_whatever_its_own_headers_say(cache, headers):
     assert not is_stored(cache, "guard", *headers)
 
 
 @pytest.mark.parametrize("headers", [[ACCEL, MAX_AGE], [MAX_AGE, SURROGATE]], ids=str)
-def test_nor_is_a_hooks_answer_to_a_refusal(cache, headers):
+def test_a_hooks_answer_to_a_refusal_is_not_stored(cache, headers):
     first, second = visits(cache, "hook", ["/a/%252e%252e/b"] * 2, replying(404, *headers))
     assert first.json()["rendering"] != second.json()["rendering"]
 

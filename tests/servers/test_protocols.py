@@ -65,7 +65,7 @@ def get_over_http2(port, framework, target, authority):
 
 
 @pytest.mark.parametrize("framework", ["starlette", "django"])
-def test_http2(fleet, framework):
+def test_requests_over_http2_are_fixed_redirected_and_refused(fleet, framework):
     def get(target, authority="a.test"):
         return get_over_http2(fleet["hypercorn"].port, framework, target, authority)
 
@@ -101,7 +101,7 @@ def test_a_chunked_body_passes(fleet, server, framework):
         ("münchen.de", "http://münchen.de.evil.test", 403),
     ],
 )
-def test_djangos_csrf_check_on_an_idn_host(fleet, server, host, origin, status):
+def test_djangos_csrf_check_works_on_an_idn_host(fleet, server, host, origin, status):
     send = fleet.client(server, "django", middleware=["django.middleware.csrf.CsrfViewMiddleware"])
     token = "t" * 32
     headers = [("Origin", origin), ("Cookie", f"csrftoken={token}"), ("X-CSRFToken", token)]

@@ -279,11 +279,11 @@ def run_in(folder, arguments, **env):
     return subprocess.run(python(arguments), cwd=folder, env=env, capture_output=True, text=True)
 
 
-def test_it_does_not_start_with_a_weak_secret(copy):
+def test_the_service_does_not_start_with_a_weak_secret(copy):
     done = run_in(copy, "app.py", SERVICE_DATA="data", SERVICE_SECRET="secret")
     assert "SERVICE_SECRET must be" in done.stderr
 
 
-def test_its_own_tests_pass(copy):
+def test_the_services_own_tests_pass(copy):
     done = run_in(copy, "-m pytest -q")
     assert done.returncode == 0, done.stdout

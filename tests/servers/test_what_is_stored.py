@@ -61,7 +61,7 @@ def test_a_page_for_everyone_is_shared(proxy, headers):
     assert bob_gets_alices_page(proxy, headers)
 
 
-def test_so_is_one_with_the_guides_line(proxy):
+def test_a_page_with_the_guides_header_line_is_shared(proxy):
     (line,) = samples_in(sections_of("docs/caching.md")["A shared cache in front"], "text")
     response = flask.Response()
     exec(line, {"response": response})
@@ -81,7 +81,7 @@ def test_flask_shares_a_file_that_has_a_max_age(proxy, max_age, is_shared):
     [[], saying("max-age=600"), [LATER], [ACCEL], [SURROGATE], [("CDN-Cache-Control", "public")]],
     ids=str,
 )
-def test_a_page_that_does_not_say_so_is_not(proxy, headers, status):
+def test_a_page_that_is_not_marked_public_is_not_shared(proxy, headers, status):
     assert not bob_gets_alices_page(proxy, headers, status)
 
 
@@ -129,7 +129,7 @@ def test_a_directive_against_storing_outweighs_public(proxy, lines, directive):
     ],
     ids=str,
 )
-def test_so_does_a_cookie_or_a_vary(proxy, headers):
+def test_a_cookie_or_a_vary_outweighs_public(proxy, headers):
     assert not bob_gets_alices_page(proxy, [*headers, PUBLIC])
 
 
