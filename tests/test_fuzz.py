@@ -24,7 +24,7 @@ texts = st.lists(pieces | st.text(st.characters(), max_size=3), max_size=8).map(
     "name", "normalize_url iri_to_uri uri_to_iri decode_once build_url display_host".split()
 )
 @given(texts)
-def test_the_toolkit(name, text):
+def test_each_helper_returns_text_or_refuses(name, text):
     with suppress(RejectedError):
         assert isinstance(getattr(urlgate, name)(text), str)
 
@@ -42,7 +42,7 @@ def test_a_host_is_its_own_canonical_form(name, text):
 
 
 @given(st.sampled_from(LINES), st.integers(0, 250), st.integers(0, 9), texts)
-def test_a_damaged_log_line(sample, start, length, junk):
+def test_a_damaged_log_line_does_not_stop_the_audit(sample, start, length, junk):
     text = sample[0][:start] + junk + sample[0][start + length :]
     entries = list(filter(None, read(text.encode("utf-8", "surrogatepass"))))
     tally = Tally(Replay(settings_of(Policy(preset="cache"))))
@@ -59,7 +59,7 @@ values = st.recursive(
 
 
 @given(st.sampled_from(list(settings_of(Policy()))), values)
-def test_a_policy(key, value):
+def test_any_value_gives_a_working_policy_or_an_error_that_names_its_key(key, value):
     try:
         policy = Policy.from_mapping({key: value})
     except PolicyError as error:

@@ -31,7 +31,7 @@ def git_url(folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_it_installs_and_works(source, tmp_path):
+def test_the_package_installs_and_works(source, tmp_path):
     python, env = tmp_path / "env/bin/python", tmp_path / "env"
     run(sys.executable, "-m", "venv", "--without-pip", env)
     installed = run(sys.executable, "-m", "pip", "--python", python, "install", source(tmp_path))
