@@ -171,10 +171,8 @@ class _Watch:
             return self._drop()
         if message["type"] in _RESPONSE_STARTS:
             self.has_started = True
-            is_plain_ok = message["status"] == _OK and not (
-                self.decision.amendments or self.checked
-            )
-            if not is_plain_ok and self._needs_review(message):
+            is_plain = message["status"] == _OK and not (self.decision.amendments or self.checked)
+            if not is_plain and self._needs_review(message):
                 return await self._review(message)
         return await self.server_send(message)
 
