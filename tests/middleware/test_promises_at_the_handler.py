@@ -18,7 +18,7 @@ import pytest
 import webob
 import werkzeug.utils
 from django.test import override_settings
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
@@ -274,6 +274,7 @@ deployments = st.one_of(
     deployments,
     several(faulty_targets, st.sampled_from(["a.test", "a.test", "b.test"]), hostile_headers),
 )
+@example("wsgi", 24, ("/app", ("/app",), UNMOUNTED), [(b"//tight//inner/", "a.test", [])])
 def test_7_a_request_passes_the_rules_of_the_route_that_serves_it(
     stack, seed, deployment, requests
 ):

@@ -160,7 +160,8 @@ class Config(Shared):
     def _by_reading(self, raw_path: bytes, mount: Mount) -> Iterator[Rules]:
         yield self.rules_for(raw_path)
         may_keep_slashes = not mount.splits or bool(self.slash_keeper(raw_path))
-        for segments in readings_of(raw_path, mount.prefix, may_keep_slashes=may_keep_slashes):
+        prefix = mount.prefix_in(raw_path)
+        for segments in readings_of(raw_path, prefix, may_keep_slashes=may_keep_slashes):
             yield from self._as_routed(segments[: self._depth])
 
     def _as_routed(self, segments: list[bytes]) -> Iterator[Rules]:

@@ -72,7 +72,7 @@ class Declarations:
         """The path's first fault, in any way that a router might read the path."""
         mount = mount or Mount()
         for form in raw_path, *mount.other_forms(raw_path):
-            for segments in readings_of(form, mount.prefix, may_keep_slashes=True):
+            for segments in readings_of(form, mount.prefix_in(form), may_keep_slashes=True):
                 if self._path and (fault := self._path.fault_in(segments)):
                     return dict.fromkeys(self.path_rules, (None, fault))
         return {}

@@ -33,3 +33,8 @@ class Mount(NamedTuple):
             return [split_after(raw_path, self.hidden)[1]]
         absent = [prefix for prefix in self.expected if not is_beneath(decode(raw_path), prefix)]
         return [quote_path(prefix) + raw_path for prefix in absent]
+
+    def prefix_in(self, raw_path: bytes) -> bytes:
+        """The prefix or, if there is none, the longest expected one that the path starts with."""
+        present = (prefix for prefix in self.expected if is_beneath(decode(raw_path), prefix))
+        return max(present, key=len, default=self.prefix)
