@@ -40,8 +40,10 @@ def run(rules: Rules, result: Result) -> Result:
         result.refuse(refusing)
         return result
 
-    path = _respelled(result, PATH, rules.spellings[PATH], path, path_signs)
-    query = _respelled(result, QUERY, rules.spellings[QUERY], query, query_signs)
+    if path_signs:
+        path = _respelled(result, PATH, rules.spellings[PATH], path, path_signs)
+    if query_signs:
+        query = _respelled(result, QUERY, rules.spellings[QUERY], query, query_signs)
     if rules.declared.rules:
         check_declared(result, rules, path, query)
     _conclude(result, path, query)

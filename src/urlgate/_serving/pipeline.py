@@ -201,9 +201,13 @@ class Pipeline(Shared):
         for_route: Decision,
     ) -> Decision:
         """The decision on an unusual request, with the hooks of `reported`."""
-        amendments, routes, is_enforced = for_route.amendments, result.routes, result.rules.enforce
+        amendments, is_enforced = for_route.amendments, result.rules.enforce
         if "dropped-param" in result.fired and request.method in CACHEABLE_METHODS:
             amendments += (partial(keep_dropped_params, result),)
+        checks_redirects, checks_uploads = for_route.checks_redirects, for_route.checks_uploads
+        for other_route in result.asked_before:
+            checks_redirects |= other_route.checks_redirects
+            checks_uploads |= other_route.checks_uploads
         return Decision(
             rewrite=rewrite,
             host=result.host.encode() if result.host_changed else None,
@@ -215,8 +219,8 @@ class Pipeline(Shared):
             is_enforced=is_enforced,
             fallback=fallback_to(result.fallback) if result.fallback else None,
             keeps_slashes=self._config.keeps_slashes_in(result.path),
-            checks_redirects=any(rules.checks_redirects for rules in routes),
-            checks_uploads=any(rules.checks_uploads for rules in routes),
+            checks_redirects=checks_redirects,
+            checks_uploads=checks_uploads,
         )
 
     def _report(self, result: Result, request: Request, store: Store) -> Decision:
