@@ -7,12 +7,15 @@ import re
 from pathlib import Path
 
 import pytest
+import werkzeug.utils
 
 import urlgate
 from docs.rule_reference import reference
 from tests.cli.test_audit import log_of
 from tests.support.manual import FENCE, RUNNERS, text_of
 from tests.support.processes import ROOT
+from tests.support.stacks import call_wsgi
+from urlgate import wsgi
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 # The tutorial's samples build on each other and need a server, which its own test gives them.
@@ -20,9 +23,20 @@ SAMPLED = [p for p in PAGES if FENCE.search(text_of(p)) and p.name != "tutorial.
 ACCESS_LOG = log_of(("/", 200), ("/%7Ea", 200), ("/ci/jobs/fix%252Fcart", 200), ("/..%2Fetc", 404))
 
 
+def log_a_rollout():
+    """Two payments, one of them on a host that is not listed, in report-only mode."""
+    app = werkzeug.utils.redirect("https://pay.test/order/7")
+    policy = urlgate.Policy(allowed_hosts=["shop.test"], offsite_redirects=[], enforce=False)
+    guarded = wsgi.UrlGateMiddleware(app, policy)
+    for host in "shop.test", "www.shop.test":
+        call_wsgi(guarded, "/pay", host)
+
+
 @pytest.mark.parametrize("page", SAMPLED, ids=lambda page: page.name)
-def test_samples(page, tmp_path, monkeypatch):
+def test_samples(page, tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
+    log_a_rollout()
+    Path("server.log").write_text(caplog.text)
     Path("access.log").write_text(ACCESS_LOG)
     names = {}
     for language, code in FENCE.findall(text_of(page)):

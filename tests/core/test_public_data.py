@@ -68,3 +68,13 @@ def test_every_spelling_of_a_name_has_one_key():
         name = line.decode()
         forms = [quote(unicodedata.normalize(form, name), safe="") for form in ("NFC", "NFD")]
         assert {check(f"/{form}?q={form}").url for form in forms} == {f"/{forms[0]}?q={forms[0]}"}
+
+
+@pytest.mark.parametrize(("params", "count"), [({}, 0), ({"*": "native-path"}, 88)])
+def test_how_many_real_queries_are_refused(params, count):
+    targets = [line.split(b'"')[1].split()[1] for line in data_lines("traffic/access.log.gz")]
+    urls = [url.partition(b"#")[0] for url in (*targets, *data_lines("traffic/links.txt.gz"))]
+    queries = [query for url in urls if (query := url.partition(b"?")[2])]
+    policy = Policy(preset="guard", params=params)
+    outcomes = [check(b"/?" + query, policy=policy).outcome for query in queries]
+    assert (len(outcomes), outcomes.count("reject")) == (5369, count)

@@ -10,13 +10,15 @@ import django.test
 import django.urls
 import flask
 import pytest
+from fastapi import FastAPI
 from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.testclient import TestClient
 
 from tests.support.logs import logged
 from tests.support.manual import as_django_settings, defined_by, samples_in, tables_in, text_of
 from tests.support.processes import ROOT
-from urlgate import safe_join
+from urlgate import safe_path
+from urlgate_starlette import UrlGate
 
 README = text_of("README.md")
 (QUICK_START,) = samples_in(README, "toml")
@@ -29,7 +31,7 @@ def starlette_client(names):
         if "next" in form:
             return RedirectResponse(form["next"], 302)
         if "name" in form:
-            return PlainTextResponse(safe_join("files", form["name"]).name)
+            return PlainTextResponse(safe_path(form["name"], within="files").name)
         return PlainTextResponse(form["file"].filename if form else "")
 
     names["starlette_app"].add_route("/{rest:path}", page, ["POST"])
@@ -48,7 +50,7 @@ def flask_client(names):
         if "next" in flask.request.form:
             return flask.redirect(flask.request.form["next"])
         if "name" in flask.request.form:
-            return safe_join("files", flask.request.form["name"]).name
+            return safe_path(flask.request.form["name"], within="files").name
         return "".join(file.filename for file in flask.request.files.values())
 
     for rule in ("/", "/<path:rest>"):
@@ -67,7 +69,7 @@ def django_client(names):
         if "next" in request.POST:
             return django.http.HttpResponseRedirect(request.POST["next"])
         if "name" in request.POST:
-            return django.http.HttpResponse(safe_join("files", request.POST["name"]).name)
+            return django.http.HttpResponse(safe_path(request.POST["name"], within="files").name)
         return django.http.HttpResponse("".join(file.name for file in request.FILES.values()))
 
     urls = types.ModuleType("urls")
@@ -119,11 +121,8 @@ def test_each_line_closes_its_hole(client, line, attack, rule):
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-def test_an_absolute_path_needs_the_declaration(client):
-    (declaration,) = re.findall(r"add `(params.*?)`", README)
+def test_the_four_lines_leave_an_absolute_path_open(client):
     assert set_up(client)("/?file=/etc/passwd")[0] == 200
-    answer = set_up(client, QUICK_START + declaration)("/?file=/etc/passwd")
-    assert refusing_rule(answer) == "unsafe-file"
 
 
 @pytest.mark.parametrize("client", CLIENTS)
@@ -131,7 +130,7 @@ def test_an_absolute_path_needs_the_declaration(client):
 def test_the_helper_closes_a_name_in_a_form(client, mode):
     send = set_up(client, QUICK_START + mode)
     assert send(name="menu.pdf") == (200, "menu.pdf")
-    assert refusing_rule(send(name="../x")) == "unsafe-file"
+    assert {refusing_rule(send(name=name)) for name in ("../x", "/etc/passwd")} == {"unsafe-file"}
 
 
 @pytest.mark.parametrize("client", CLIENTS)
@@ -148,6 +147,13 @@ def test_report_only_mode_names_the_host_to_list(client, caplog):
     assert [record.message for record in logged(caplog)] == samples_in(README, "text")[
         0
     ].splitlines()
+
+
+def test_a_doubled_slash_loses_a_path_parameter_its_leading_slash():
+    app = FastAPI()
+    app.get("/files/{name:path}")(lambda name: name)
+    UrlGate(app, {"preset": "guard"})
+    assert TestClient(app).get("/files//home/x").json() == "home/x"
 
 
 def test_the_manual_lists_every_page():

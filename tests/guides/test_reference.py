@@ -12,6 +12,7 @@ from django.views import View
 from fastapi import FastAPI, Response
 from fastapi.testclient import TestClient
 
+from tests.middleware.test_guard_cache import TAGS
 from tests.support.manual import (
     ATTACK,
     defined_by,
@@ -21,9 +22,9 @@ from tests.support.manual import (
     tables_in,
     text_of,
 )
-from tests.support.stacks import call_asgi, client
-from urlgate import TRACKING_PARAMS, Policy, check
-from urlgate_starlette import UrlGateMiddleware
+from tests.support.stacks import STACKS, call_asgi, client
+from urlgate import Policy, check
+from urlgate_starlette import UrlGate
 
 POLICY, HARDENING = text_of("docs/policy.md"), text_of("docs/hardening.md")
 # What tells the presets apart, and what each of them does with it.
@@ -38,6 +39,7 @@ PROBES = [
 ]
 OUTCOMES = {
     "guard": "reject reject pass pass pass pass redirect",
+    "guard-cache": "reject reject pass pass pass rewrite redirect",
     "default": "reject pass rewrite pass pass pass redirect",
     "strict": "reject reject redirect reject reject pass reject",
     "cache": "reject rewrite rewrite pass pass rewrite redirect",
@@ -46,7 +48,7 @@ OUTCOMES = {
 
 
 @pytest.mark.parametrize(
-    "preset", re.findall(r"^- `(\w+)`", sections_of("docs/policy.md")["Presets"], re.MULTILINE)
+    "preset", re.findall(r"^- `([\w-]+)`", sections_of("docs/policy.md")["Presets"], re.MULTILINE)
 )
 def test_the_presets_differ_as_the_list_says(preset):
     outcomes = [check(target, policy=Policy(preset=preset)).outcome for target in PROBES]
@@ -75,7 +77,7 @@ def test_an_odd_path_must_pass_the_top_level_too():
 
 
 def test_the_tracking_parameters_are_listed():
-    assert [name for name in TRACKING_PARAMS if f"`{name}`" not in POLICY] == []
+    assert [name for name in TAGS if f"`{name}`" not in POLICY] == []
 
 
 def test_the_segment_converter_writes_an_escaped_slash():
@@ -95,15 +97,26 @@ def test_the_segment_converter_writes_an_escaped_slash():
         ("/go", "com.example.app://done", 302),
         ("/go", "https://shop.test./", 400),
         ("/go", "https://other.test/", 400),
-        ("/oauth/authorize", "https://other.test/", 302),
     ],
 )
 def test_where_the_hardened_app_may_redirect(path, location, status):
     app = FastAPI()
     app.get(path)(lambda: Response(status_code=302, headers={"Location": location}))
-    (policy,) = map(tomllib.loads, samples_in(HARDENING, "toml"))
-    app.add_middleware(UrlGateMiddleware, policy=Policy.from_mapping(policy))
+    UrlGate(app, tomllib.loads(samples_in(HARDENING, "toml")[0]))
     assert call_asgi(app, path, "shop.test").status == status
+
+
+@pytest.mark.parametrize("stack", STACKS)
+@pytest.mark.parametrize("method", ["GET", "DELETE"])
+def test_the_recipe_for_handlers_that_cannot_be_changed(stack, method):
+    section = sections_of("docs/hardening.md")["If you cannot change the handlers"]
+    (recipe,) = map(tomllib.loads, samples_in(section, "toml"))
+    options = {"method": method, "headers": [("X-Hub-Signature", "1")]}
+    reporting, enforcing = client(stack, recipe), client(stack, recipe | {"enforce": True})
+    for query in "any=/etc/passwd", "a=b&a=%2Fetc", "dir=..", "next=//other.test":
+        assert reporting(f"/?{query}", **options).status == 200
+        assert enforcing(f"/?{query}", **options).status == 400
+    assert enforcing("/?f=Q:+plan.pdf&q=/etc/../x&next=/cart", **options).status == 200
 
 
 def test_only_djangos_shortcut_raises_on_a_bare_query():
@@ -114,7 +127,7 @@ def test_only_djangos_shortcut_raises_on_a_bare_query():
 
 def test_a_bad_field_gets_a_422():
     names = {}
-    (sample,) = samples_in(HARDENING.partition("### In FastAPI")[2], "pycon")
+    (sample,) = samples_in(sections_of("docs/api.md")["Types for FastAPI"], "pycon")
     run_pycon(sample, names)
     app, model = FastAPI(), names["Export"]
 

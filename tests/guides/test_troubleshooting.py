@@ -23,15 +23,6 @@ ORIGIN, ALLOW = "https://app.test", "Access-Control-Allow-Origin"
 DJANGO_MIDDLEWARE = "urlgate_django.UrlGateMiddleware"
 
 
-def test_strict_needs_one_more_exception_for_an_id_with_slashes():
-    def verdict_allowing(*rules):
-        policy = Policy(preset="strict", rules=dict.fromkeys(rules, "allow"))
-        return check("/items/team%2F%2Fwidget", policy=policy)
-
-    assert verdict_allowing("empty-segment").rule == "encoded-slash"
-    assert verdict_allowing("empty-segment", "encoded-slash").segments == ("items", "team//widget")
-
-
 def test_a_latin_1_name_can_be_read_from_the_verdict():
     policy = Policy(preset="guard", rules={"bad-utf8": "report"})
     assert unquote(check("/T%FCr.htm", policy=policy).target, "latin-1") == "/Tür.htm"
@@ -66,7 +57,7 @@ def test_a_django_test_can_reach_its_handler():
 
 
 @pytest.mark.parametrize(("order", "allowed"), [(1, ORIGIN), (-1, None)])
-def test_cors_in_fastapi_depends_on_the_order(order, allowed):
+def test_cors_with_add_middleware_depends_on_the_order(order, allowed):
     app = FastAPI()
     app.add_middleware(UrlGateMiddleware, policy=Policy(preset="guard"))
     app.add_middleware(CORSMiddleware, allow_origins=[ORIGIN])
