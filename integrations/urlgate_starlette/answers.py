@@ -8,6 +8,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from urlgate.adapter import Response
 
+from .stack import is_subclass
+
 _ANSWER = "urlgate.answer"
 
 
@@ -17,7 +19,7 @@ class AnswerThroughCors:
     def __init__(self, middleware: Iterable[Any]) -> None:
         self._app: ASGIApp = _send_from_scope
         for each in reversed([*middleware]):
-            if isinstance(each.cls, type) and issubclass(each.cls, CORSMiddleware):
+            if is_subclass(each.cls, CORSMiddleware):
                 self._app = each.cls(self._app, *each.args, **each.kwargs)
 
     async def __call__(self, answer: Response, scope: Scope, receive: Receive) -> Response:

@@ -13,7 +13,7 @@ from urlgate import RejectedError, asgi
 from urlgate.adapter import Response, read_scope
 
 from .answers import send_answer
-from .stack import layers
+from .stack import is_subclass, layers
 
 # The gate's function travels in the scope, since one app may be mounted in several others.
 _ANSWER_TO = "urlgate.answer_to_error"
@@ -41,9 +41,10 @@ def answering_in_mounted_apps(
 
 
 def _add_catchers(app: Starlette) -> None:
-    # The inner catcher's answer gets the app's CORS headers.
-    # The outer catcher is for an error in the app's own middleware.
-    app.user_middleware = [_CATCHER, *app.user_middleware, _CATCHER]
+    # The outer catcher is for an error in the app's own middleware. The inner one's answer gets the
+    # app's CORS headers, but it must not take the error from a gate of the app's own.
+    has_gate = any(is_subclass(each.cls, asgi.UrlGateMiddleware) for each in app.user_middleware)
+    app.user_middleware = [_CATCHER, *app.user_middleware] + ([] if has_gate else [_CATCHER])
     # An app that has served a request, as in an earlier test, has built its stack already.
     for layer in layers(app.middleware_stack):
         if isinstance(layer, ServerErrorMiddleware):

@@ -27,6 +27,11 @@ def layers(app: Any) -> Iterator[Any]:
             return
 
 
+def is_subclass(factory: object, cls: type) -> bool:
+    """Starlette takes any function as the factory of a middleware."""
+    return isinstance(factory, type) and issubclass(factory, cls)
+
+
 def answering_not_found(app: ASGIApp) -> ASGIApp:
     """On a mount or route a 404 may be raised. Send it as a response, for `fallback` to replace."""
     if any(isinstance(layer, ExceptionMiddleware | Starlette) for layer in layers(app)):

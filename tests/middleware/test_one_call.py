@@ -220,6 +220,13 @@ def test_the_answer_in_a_mounted_app_gets_that_apps_cors_headers():
     assert (reply.status, reply.headers["Access-Control-Allow-Origin"]) == (400, ORIGIN[1])
 
 
+def test_a_mounted_apps_own_gate_answers_for_it():
+    inner = catching_all(Starlette)
+    urlgate_starlette.UrlGate(inner, {"on_reject": lambda *_: Response(status_code=418)})
+    urlgate_starlette.UrlGate(app := Starlette(routes=[Mount("/sub", inner)]), GUARD)
+    assert call_asgi(app, "/sub/go").status == 418
+
+
 def test_an_error_in_a_mounted_apps_own_middleware_is_answered():
     inner = Starlette(middleware=[Middleware(BaseHTTPMiddleware, dispatch=bad_file)])
     urlgate_starlette.UrlGate(app := Starlette(routes=[Mount("/sub", inner)]), GUARD)
