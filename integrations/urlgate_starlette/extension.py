@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from itertools import dropwhile
 from os import PathLike
-from types import MappingProxyType
 from typing import Any
 
 from starlette.applications import Starlette
@@ -23,10 +22,10 @@ class UrlGate:
     """
 
     def __init__(
-        self,
-        app: Starlette,
-        setting: str | PathLike[str] | Policy | Mapping[str, Any] = MappingProxyType({}),
+        self, app: Starlette, setting: str | PathLike[str] | Policy | Mapping[str, Any]
     ) -> None:
+        if not isinstance(app, Starlette):
+            raise TypeError(f"call UrlGate on a Starlette or FastAPI app, not {type(app).__name__}")
         policy, hooks = adapter.read_setting(setting)
         self._app = app
         middleware: Any = _AppsMiddleware

@@ -48,6 +48,8 @@ class UrlGate:
             self.init_app(app)
 
     def init_app(self, app: "Flask", setting: _Setting = _NOT_GIVEN) -> None:
+        if not hasattr(app, "wsgi_app"):
+            raise TypeError(f"call this UrlGate on a Flask app, not {type(app).__name__}")
         policy, hooks = _read(app, self._setting if setting is _NOT_GIVEN else setting)
         if any(isinstance(layer, ProxyFix) for layer in _layers(app.wsgi_app)):
             warnings.warn(

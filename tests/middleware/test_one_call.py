@@ -102,6 +102,18 @@ def test_report_only_mode_is_announced_once(framework, keys, count, caplog):
     assert [r.levelname for r in caplog.records if r.name == "urlgate"] == ["WARNING"] * count
 
 
+def test_the_announcement_admits_that_a_route_still_enforces(caplog):
+    set_up("flask", {"enforce": False, "routes": {"/api": {"enforce": True}}})
+    assert caplog.messages[0].endswith("except on the routes that enforce")
+
+
+def test_the_wrong_frameworks_call_is_a_clear_error():
+    with pytest.raises(TypeError, match="on a Flask app, not FastAPI"):
+        urlgate_werkzeug.UrlGate(fastapi.FastAPI(), GUARD)
+    with pytest.raises(TypeError, match="on a Starlette or FastAPI app, not Flask"):
+        urlgate_starlette.UrlGate(flask.Flask(__name__), GUARD)
+
+
 def test_the_middleware_goes_where_add_middleware_puts_it():
     app = Starlette()
     app.add_middleware(CORSMiddleware)

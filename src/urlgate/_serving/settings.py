@@ -112,7 +112,10 @@ def check_abilities(config: Config, *, redirects: bool, uploads: bool) -> None:
 
 def warn_of_checks_that_are_off(config: Config) -> None:
     if not config.top.enforce:
-        logger.warning("the policy has enforce = false, so urlgate only reports what it finds")
+        but = ", except on the routes that enforce" if config.sets("enforce") else ""
+        logger.warning(
+            "the policy has enforce = false, so urlgate only reports what it finds%s", but
+        )
     for code in RULES:
         if (key := config.missing_key(code)) and config.asks_for(code):
             logger.warning("the policy gives %s an action, but it is off without %s", code, key)
