@@ -12,7 +12,7 @@ import werkzeug.utils
 import urlgate
 from docs.rule_reference import reference
 from tests.cli.test_audit import log_of
-from tests.support.manual import FENCE, RUNNERS, text_of
+from tests.support.manual import FENCE, RUNNERS, samples_in, save_the_quick_start, text_of
 from tests.support.processes import ROOT
 from tests.support.stacks import call_wsgi
 from urlgate import wsgi
@@ -35,6 +35,7 @@ def log_a_rollout():
 @pytest.mark.parametrize("page", SAMPLED, ids=lambda page: page.name)
 def test_samples(page, tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
+    save_the_quick_start()
     log_a_rollout()
     Path("server.log").write_text(caplog.text)
     Path("access.log").write_text(ACCESS_LOG)
@@ -42,6 +43,12 @@ def test_samples(page, tmp_path, monkeypatch, caplog):
     for language, code in FENCE.findall(text_of(page)):
         if language != "text":
             RUNNERS[language](code, names)
+
+
+@pytest.mark.parametrize("page", SAMPLED, ids=lambda page: page.name)
+def test_no_sample_replaces_a_users_middleware_or_policy(page):
+    code = "".join(samples_in(text_of(page), "python"))
+    assert re.findall(r'^(?:MIDDLEWARE|INSTALLED_APPS) =|"preset":', code, re.MULTILINE) == []
 
 
 def anchor_of(heading):

@@ -1,6 +1,7 @@
 """gunicorn examples.caching.django_cache:app
 
 Django's own page cache in Redis. It needs no key function.
+Start redis-server first, and install django and redis with pip.
 """
 
 import os

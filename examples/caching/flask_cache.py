@@ -1,6 +1,7 @@
 """gunicorn examples.caching.flask_cache:app
 
 Flask-Caching in Redis, keyed on `Verdict.url`.
+Start redis-server first, and install flask-caching and redis with pip.
 """
 
 import os

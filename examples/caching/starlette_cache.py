@@ -1,6 +1,7 @@
 """uvicorn examples.caching.starlette_cache:app
 
 A page cache in Redis, keyed on `Verdict.url`.
+Start redis-server first, and install starlette and redis with pip.
 """
 
 import os

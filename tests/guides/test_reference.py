@@ -18,11 +18,12 @@ from tests.support.manual import (
     defined_by,
     run_pycon,
     samples_in,
+    save_the_quick_start,
     sections_of,
     tables_in,
     text_of,
 )
-from tests.support.stacks import STACKS, call_asgi, client
+from tests.support.stacks import call_asgi, client
 from urlgate import Policy, check
 from urlgate_starlette import UrlGate
 
@@ -106,12 +107,12 @@ def test_where_the_hardened_app_may_redirect(path, location, status):
     assert call_asgi(app, path, "shop.test").status == status
 
 
-@pytest.mark.parametrize("stack", STACKS)
+@pytest.mark.parametrize("stack", ["starlette", "flask", "django"])
 @pytest.mark.parametrize("method", ["GET", "DELETE"])
 def test_the_recipe_for_handlers_that_cannot_be_changed(stack, method):
     section = sections_of("docs/hardening.md")["If you cannot change the handlers"]
     (recipe,) = map(tomllib.loads, samples_in(section, "toml"))
-    options = {"method": method, "headers": [("X-Hub-Signature", "1")]}
+    options = {"host": "shop.test", "method": method, "headers": [("X-Hub-Signature", "1")]}
     reporting, enforcing = client(stack, recipe), client(stack, recipe | {"enforce": True})
     for query in "any=/etc/passwd", "a=b&a=%2Fetc", "dir=..", "next=//other.test":
         assert reporting(f"/?{query}", **options).status == 200
@@ -140,6 +141,7 @@ def test_a_bad_field_gets_a_422():
 
 
 def test_a_browser_gets_the_error_page():
+    save_the_quick_start()
     app = defined_by(*samples_in(sections_of("docs/monitoring.md")["Hooks"], "python"))["app"]
     reply = call_asgi(app, ATTACK, headers=[("Accept", "text/html,*/*")])
     assert (reply.status, reply.body) == (400, b"<h1>This link is not valid</h1>")

@@ -63,7 +63,7 @@ CLIENT_HOSTS = {"starlette": "testserver", "flask": "localhost", "django": "test
 @pytest.mark.parametrize(
     ("target", "rule", "hidden_by"),
     [
-        ("/a/..%2Fb", "traversal", []),
+        ("/?f=../x", "query-traversal", []),
         ("/a/../b", "traversal", ["starlette"]),
         ("//a/b", "empty-segment", ["starlette", "flask", "django"]),
         ("/a%2Fb", "encoded-slash", ["django"]),

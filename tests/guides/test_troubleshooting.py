@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from tests.apps import starlette_echo
-from tests.support.manual import ATTACK, defined_by, samples_in, sections_of
+from tests.support.manual import ATTACK, defined_by, samples_in, save_the_quick_start, sections_of
 from tests.support.stacks import call_asgi, call_wsgi
 from urlgate import Policy, check
 from urlgate_starlette import UrlGateMiddleware
@@ -86,7 +86,8 @@ def test_cors_in_django_depends_on_the_order(order, allowed):
     ids=["refusal", "redirect", "no hook"],
 )
 def test_cors_in_flask_depends_on_the_hook(code, target, answer):
-    reply = call_wsgi(defined_by(code)["app"], target, headers=[("Origin", ORIGIN)])
+    save_the_quick_start()
+    reply = call_wsgi(defined_by(code)["app"], target, "shop.test", headers=[("Origin", ORIGIN)])
     assert (reply.status, reply.headers[ALLOW]) == answer
 
 

@@ -32,6 +32,10 @@ def text_of(page):
     return (ROOT / page).read_text(encoding="utf-8")
 
 
+def save_the_quick_start():
+    Path("urlgate.toml").write_text(samples_in(text_of("README.md"), "toml")[0], encoding="utf-8")
+
+
 def sections_of(page):
     """The text beneath each second-level heading."""
     _, *parts = re.split(r"^## (.*)\n", text_of(page), flags=re.MULTILINE)
@@ -56,6 +60,7 @@ def defined_by(code):
     names = {"__name__": "sample"}
     if "starlette_app" in code:
         names |= {"starlette_app": Starlette(), "flask_app": flask.Flask("app")}
+    if "MIDDLEWARE.insert" in code:
         names |= {"INSTALLED_APPS": [], "MIDDLEWARE": []}
     exec(code, names)
     return names
@@ -76,7 +81,7 @@ def run_python(code, names):
     for app in (names[name] for name in ("app", "starlette_app", "flask_app") if name in names):
         call = call_asgi if iscoroutinefunction(type(app).__call__) else call_wsgi
         responses.append(call(app, ATTACK, "shop.test").body)
-    if names.keys() & {"MIDDLEWARE", "URLGATE"}:
+    if names.keys() & {"LOGGING", "MIDDLEWARE", "URLGATE"}:
         with as_django_settings(names):
             responses.append(
                 django.test.Client().get(ATTACK, headers={"Host": "shop.test"}).content
