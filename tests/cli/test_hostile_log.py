@@ -34,6 +34,20 @@ def test_an_exception_that_lets_dots_in_is_a_comment_and_suspicious(urlgate, fil
 
 
 @pytest.mark.parametrize(
+    ("preset", "target"),
+    [
+        ("guard", "/files//etc/passwd"),
+        ("guard", "/files/%2Fetc%2Fpasswd"),
+        ("strict", "/files/C:/boot.ini"),
+    ],
+)
+def test_a_path_into_a_system_folder_earns_only_a_comment(urlgate, file, preset, target):
+    text, policy = suggested(urlgate, file, worked(target), "--preset", preset)
+    assert (policy, text.count("# Suspicious: ")) == (Policy(preset=preset), 1)
+    assert check(target, policy=with_comments_followed(text)).outcome == "pass"
+
+
+@pytest.mark.parametrize(
     ("own", "targets"),
     [
         ("", ["//Home"]),

@@ -34,11 +34,11 @@ _WARNINGS = {
     "host-invalid": "Your app will get invalid Host headers here.",
     "control-character": "Your app will get control characters here, such as NUL and newlines.",
     "empty-segment": "A handler here can get an absolute path, as /files//etc/passwd gives it "
-    "/etc/passwd. If it opens files, use safe_join.",
+    "/etc/passwd. If it opens files, use safe_path.",
     "drive-letter": "A handler here can get a path on another Windows drive, such as C:/boot.ini. "
-    "If it opens files, use safe_join.",
+    "If it opens files, use safe_path.",
     "partial-traversal": "A handler here can get a path that climbs out of its folder, as "
-    "/static../secret can give it ../secret. If it opens files, use safe_join.",
+    "/static../secret can give it ../secret. If it opens files, use safe_path.",
     "query-traversal": "Any parameter here can hold '..', so never use one as a file name.",
     "query-hidden-traversal": "Any parameter here can hide '..' under a second encoding, so never "
     "use one as a file name.",

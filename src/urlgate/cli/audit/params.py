@@ -59,6 +59,7 @@ _IN_A_SYSTEM_FOLDER = re.compile(
     """,
     re.VERBOSE,
 ).match
+_START_OF_ABSOLUTE_PATH = re.compile(rb"//(?!/)|/(?=[A-Za-z]:)").finditer
 # OAuth, OpenID, SAML, WS-Federation and CAS pass other sites' URLs in these parameters.
 _ALWAYS_ANOTHER_SITE = re.compile(
     r"(?:\w*_)?(?:redirect|logout|request)_?uri|(?:oauth_|hub\.)(?:callback|topic)|openid\..*"
@@ -98,6 +99,8 @@ class Params:
         site = result.host, result.scheme, result.rules.host.allowed
         attacks = dict(self._climbs(entry, result)) if result.fired else {}
         climbing = set(attacks.values())
+        if (rule := rule_hiding_system_path(path)) and 200 <= (entry.status or 0) < 300:
+            attacks[_Attack("", "file-path", page_of(path), rule)] = b""
         for pair in query.split(b"&"):
             if found := (_read if len(pair) <= _MAX_PAIR else _read.__wrapped__)(pair, *site):
                 name, value, attacked_kind = found
@@ -184,6 +187,15 @@ class Params:
         if attack.kind == "local-url" and self._policy.settings["offsite_redirects"] is None:
             return f"offsite_redirects = []\n{declaration}"
         return declaration
+
+
+def rule_hiding_system_path(raw_path: bytes) -> str | None:
+    """The rule that stops a path such as `/files//etc/passwd`, or None for any other path."""
+    path = decode(raw_path)
+    for start in _START_OF_ABSOLUTE_PATH(path):
+        if _IN_A_SYSTEM_FOLDER(path, start.end() - 1):
+            return "empty-segment" if start[0] == b"//" else "drive-letter"
+    return None
 
 
 def _found_by(rule: Rule, path: bytes, query: bytes) -> Iterator[tuple[str, bytes]]:

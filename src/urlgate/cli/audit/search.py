@@ -7,12 +7,13 @@ from ipaddress import ip_address
 
 from ..._judge.result import Result
 from ..._rules.table import RULES
+from ..._syntax.target import split_target
 from ...verdict import Finding
 from ..allowances import PARAM_LISTS, Allowance, allowances_for, dropped_params, is_tracking
 from ..draft import MAX_LENGTH, Draft, Wishes
 from ..entry import Entry
 from ..replay import Table, changing_rules, refusing_rules
-from .params import DOT_RULES, SEARCH_NAMES
+from .params import DOT_RULES, SEARCH_NAMES, rule_hiding_system_path
 
 # Each request, with the number of times that it was logged.
 Requests = Iterable[tuple[Entry, int]]
@@ -92,6 +93,8 @@ class _Search:
         return draft
 
     def _needed_by(self, entry: Entry, draft: Draft) -> list[Allowance]:
+        if self._only_safe and rule_hiding_system_path(split_target(entry.target)[1]):
+            return []
         result = draft.judge(entry)
         faults = faults_of(entry, result, draft)
         if not faults or self._laxest.refuses(entry):
