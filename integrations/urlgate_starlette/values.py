@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from functools import lru_cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, ForwardRef
 from weakref import WeakKeyDictionary
 
@@ -57,6 +59,13 @@ def _check_local_url(value: str) -> None:
     safe_redirect(value, host=Headers(scope=scope).get("host"), policy=policy)
 
 
+@lru_cache(maxsize=256)
+def _steps_for_text(field_class: type, config: Any) -> Any:
+    """What pydantic 1 does to a `str` under a model's config. It skips that for our types."""
+    fields = import_module(field_class.__module__)
+    return fields.prep_validators(fields.find_validators(str, config))
+
+
 class _Checked(str):
     """Only an annotation: a handler gets a plain `str`.
 
@@ -91,15 +100,17 @@ class _Checked(str):
         return {**handler(schema), "format": cls.kind}
 
     @classmethod
-    def __get_validators__(cls) -> Iterator[Callable[[Any], str]]:
+    def __get_validators__(cls) -> Iterator[Callable[..., str]]:
         """The check for pydantic 1, and for `pydantic.v1`."""
         if cls is _LocalUrl:
             _need_site()
 
-        def validate(value: Any) -> str:
-            if isinstance(value, str) and cls._holds_for(value):
-                return value
-            raise ValueError(f"Input should be {cls.expected}")
+        def validate(value: Any, field: Any, config: Any) -> str:
+            for step in _steps_for_text(type(field), config):
+                value = step(None, value, {}, field, config)
+            if not cls._holds_for(value):
+                raise ValueError(f"Input should be {cls.expected}")
+            return value  # type: ignore[no-any-return]
 
         yield validate
 

@@ -202,7 +202,7 @@ def test_pydantic_1_checks_too(pydantic_1, kind, bad):
     )
     honest = {"one": "b", "many": ["c"], "maybe": "d"}
     assert model(**honest).dict() == honest
-    for wrong in {"one": bad}, {"many": [bad]}, {"maybe": bad}, {"one": 1}, {"one": "\ud800"}:
+    for wrong in {"one": bad}, {"many": [bad]}, {"maybe": bad}, {"one": "\ud800"}:
         with pytest.raises(pydantic_1.ValidationError, match="Input should be"):
             model(**wrong)
 
@@ -211,3 +211,13 @@ def test_pydantic_1_checks_too(pydantic_1, kind, bad):
 def test_pydantic_1_fails_a_model_whose_constraint_would_replace_the_check(pydantic_1, kind):
     with pytest.raises(ValueError, match="set but not enforced: max_length"):
         pydantic_1.create_model("Form", name=(kind, pydantic_1.Field(max_length=9)))
+
+
+def test_pydantic_1_applies_its_config_before_the_check(pydantic_1):
+    class Form(pydantic_1.BaseModel, anystr_strip_whitespace=True, max_anystr_length=5):
+        name: FileName
+
+    assert [Form(name=name).name for name in ("  a.txt  ", 2024)] == ["a.txt", "2024"]
+    for name in "abcdef", " a/b ", ["a"]:
+        with pytest.raises(pydantic_1.ValidationError):
+            Form(name=name)
