@@ -106,7 +106,7 @@ def test_the_result_is_absolute_and_passes_again(disk, within, monkeypatch):
     assert path == safe_path(path, within=within) == Path(os.path.abspath(within), "a.txt")
 
 
-@pytest.mark.parametrize("within", ["", None, [], ["files", ""], [None]], ids=repr)
+@pytest.mark.parametrize("within", ["", Path(""), None, [], ["files", ""], [None]], ids=repr)
 def test_an_empty_folder_is_the_apps_mistake(within):
     with pytest.raises(ValueError, match="within must be") as error:
         safe_path("a.txt", within=within)

@@ -49,8 +49,10 @@ def safe_path(
 
 def _as_folders(within: _Folder | Sequence[_Folder]) -> list[Path]:
     folders = [within] if isinstance(within, str | os.PathLike) else [*(within or ())]
-    if not (folders and all(folders)):
-        raise ValueError(f"within must be a folder or a sequence of folders, not {within!r}")
+    # `Path("")`, as from an unset variable, cannot be told from `Path(".")`.
+    if not (folders and all(folders)) or Path() in folders:
+        advice = "for the working directory, write Path.cwd()"
+        raise ValueError(f"within must be a folder or a sequence of them, not {within!r}; {advice}")
     return [Path(folder).absolute() for folder in folders]
 
 
