@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import partial
 from typing import Any
 
 from starlette.applications import Starlette
@@ -28,7 +29,8 @@ def layers(app: Any) -> Iterator[Any]:
 
 
 def is_subclass(factory: object, cls: type) -> bool:
-    """Starlette takes any function as the factory of a middleware."""
+    """Starlette takes any function as the factory of a middleware, such as a `partial`."""
+    factory = factory.func if isinstance(factory, partial) else factory
     return isinstance(factory, type) and issubclass(factory, cls)
 
 

@@ -60,9 +60,9 @@ def _check_local_url(value: str) -> None:
 
 
 @lru_cache(maxsize=256)
-def _steps_for_text(field_class: type, config: Any) -> Any:
+def _steps_for_text(fields_module: str, config: Any) -> Any:
     """What pydantic 1 does to a `str` under a model's config. It skips that for our types."""
-    fields = import_module(field_class.__module__)
+    fields = import_module(fields_module)
     return fields.prep_validators(fields.find_validators(str, config))
 
 
@@ -106,7 +106,7 @@ class _Checked(str):
             _need_site()
 
         def validate(value: Any, field: Any, config: Any) -> str:
-            for step in _steps_for_text(type(field), config):
+            for step in _steps_for_text(type(field).__module__, config):
                 value = step(None, value, {}, field, config)
             if not cls._holds_for(value):
                 raise ValueError(f"Input should be {cls.expected}")

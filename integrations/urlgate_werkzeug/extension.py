@@ -11,6 +11,7 @@ from types import MethodType
 from typing import TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from werkzeug.exceptions import InternalServerError
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.wrappers import Request
 
@@ -102,17 +103,19 @@ class _FlaskMiddleware(TracedMiddleware):
 
     def handle_error(self, apps_handlers: Callable[[Exception], Any], error: Exception) -> Any:
         """Wraps Flask's error handling. An `errorhandler` would outrank the app's catch-all."""
+        if not isinstance(error, RejectedError):
+            return apps_handlers(error)
         try:
-            result = apps_handlers(error)
-        except RejectedError as unhandled:
-            if answer := self._answer_to_error(unhandled):
+            response = self.flask_app.make_response(apps_handlers(error))
+        except (RejectedError, InternalServerError):
+            # No handler took the error, or one called `abort(500)`.
+            if answer := self._answer_to_error(error):
                 return answer
             raise
-        if not isinstance(error, RejectedError) or _has_own_handler(self.flask_app, error):
-            return result
-        response = self.flask_app.make_response(result)
-        is_taken_for_a_bug = response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR
-        return (is_taken_for_a_bug and self._answer_to_error(error)) or response
+        is_5xx = response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR
+        if is_5xx and not _has_own_handler(self.flask_app, error):
+            return self._answer_to_error(error) or response
+        return response
 
     def _answer_to_error(self, error: RejectedError) -> WSGIApplication | None:
         """The refusal to send, or None unless a `safe_` helper raised the error."""

@@ -271,3 +271,17 @@ def test_flask_answers_in_place_of_a_catch_alls_5xx(view, handled, answer, statu
     app.register_blueprint(pages)
     urlgate_werkzeug.UrlGate(app, {"on_verdict": lambda _, verdict: seen.append(verdict.rule)})
     assert (call_wsgi(app, "/go").status, seen) == (status, ["unsafe-file"] * (status == 400))
+
+
+def test_cors_that_is_added_through_a_partial_counts():
+    app = Starlette(middleware=[Middleware(partial(CORSMiddleware, **CORS))])
+    urlgate_starlette.UrlGate(app, GUARD)
+    assert call_asgi(app, ATTACK, headers=[ORIGIN]).headers["Access-Control-Allow-Origin"]
+
+
+def test_flask_answers_if_a_handler_aborts():
+    app, pages = flask_app(bad_file)
+    app.register_blueprint(pages)
+    app.register_error_handler(ValueError, lambda _: flask.abort(500))
+    urlgate_werkzeug.UrlGate(app)
+    assert call_wsgi(app, "/go").rule == "unsafe-file"
