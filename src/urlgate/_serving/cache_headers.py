@@ -9,8 +9,6 @@ from .._config.static_files import is_type_of
 from .._rules.query import has_ordered_names
 from .._text.percent import PERCENT, decode, escape_all, to_wire
 from .decision import Amendment, Headers
-from .log import Log
-from .request import Request
 
 # Some CDNs, such as Fastly, document only `private` as keeping a response out of their cache.
 UNCACHEABLE = "private, no-store"
@@ -61,23 +59,24 @@ def static_ending(rules: Rules, raw_path: bytes) -> bytes | None:
     return last if suffixes and path.lower().endswith(suffixes) else None
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class PrivateUnlessFile:
     """Keeps a page out of a cache that takes it for a static file, as at `/account/x.css`."""
 
     ending: bytes
     enforce: bool
-    log: Log
-    request: Request
 
     def __call__(self, status: int, headers: Headers) -> Headers:
+        is_needed = self.enforce and self.exposed_type(status, headers) is not None
+        return uncacheable(headers) if is_needed else headers
+
+    def exposed_type(self, status: int, headers: Headers) -> str | None:
+        """The Content-Type of a response that a cache could keep although it is no such file."""
         types = (value for name, value in headers if name.lower() == "content-type")
-        wrong_type = next((each for each in types if not is_type_of(self.ending, each)), None)
-        if wrong_type is None or status == _NOT_MODIFIED or _has_decided_on_caching(headers):
-            return headers
-        if 200 <= status < 300:
-            self.log.made_private(self.request, self.enforce, wrong_type)
-        return uncacheable(headers) if self.enforce else headers
+        wrong = next((each for each in types if not is_type_of(self.ending, each)), None)
+        if wrong is None or status == _NOT_MODIFIED or _has_decided_on_caching(headers):
+            return None
+        return wrong
 
 
 def is_true_static_file(amendments: tuple[Amendment, ...], raw_headers: object) -> bool:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from itertools import product
+from functools import cache, partial
 
 from .._config.compiled_route import Rules
 from .._config.config import Shared
@@ -18,7 +17,7 @@ from ..errors import RejectedError
 from ..policy import Policy, config_of
 from ..verdict import Verdict
 from .cache_headers import PrivateUnlessFile, is_true_static_file, no_vary_search, static_ending
-from .decision import PASS, Amendment, Decision, Headers, Hook
+from .decision import PASS, Decision, Headers, Hook
 from .late_rules import fires_on_redirect, fires_on_upload, locations_in
 from .locations import keep_dropped_params
 from .log import Log
@@ -28,6 +27,7 @@ from .request import HeaderNames, Request, Rewrite, Store
 from .responses import answering, fallback_to
 from .settings import Hooks, check_abilities, checked_hook, listed, warn_of_checks_that_are_off
 
+_SUCCESSES = range(200, 300)
 _REDIRECTS = range(300, 400)
 _NOT_FOUND = 404
 # The signs of a path that a framework would not get back by escaping the decoded path again.
@@ -122,6 +122,8 @@ class Pipeline(Shared):
         if status == _NOT_FOUND and decision.fallback:
             return [], review._replace(answer=decision.fallback)
         for amend in decision.amendments:
+            if isinstance(amend, PrivateUnlessFile) and status in _SUCCESSES:
+                self._log_if_exposed(amend, request, status, headers)
             headers = amend(status, headers)
         if not (decision.checks_redirects and status in _REDIRECTS):
             return headers, review
@@ -167,6 +169,12 @@ class Pipeline(Shared):
         except Exception:
             self._log.hook_failed(hook_name)
 
+    def _log_if_exposed(
+        self, amend: PrivateUnlessFile, request: Request, status: int, headers: Headers
+    ) -> None:
+        if (content_type := amend.exposed_type(status, headers)) is not None:
+            self._log.made_private(request, amend.enforce, content_type)
+
     def _record(self, request: Request, store: Store) -> Record:
         """The record that `decide` made, or a new one if the adapter passes another store."""
         if self._key not in store:
@@ -185,12 +193,12 @@ class Pipeline(Shared):
         self, rules: Rules, path: bytes, query: bytes, record: Record, store: Store
     ) -> Decision:
         """What the route asks for whether or not a rule fired."""
-        amendments: tuple[Amendment, ...] = ()
-        if rules.static_suffixes and (ending := static_ending(rules, path)):
-            amendments = (PrivateUnlessFile(ending, rules.enforce, self._log, record.request),)
+        ending = static_ending(rules, path) if rules.static_suffixes else None
+        decision = _shared_decision(ending, rules.flags)
         if rules.no_vary_search:
-            amendments += no_vary_search(rules, query, partial(record.header_names, store))
-        return _route_decision(amendments, *rules.flags) if amendments else _UNAMENDED[rules.flags]
+            more = no_vary_search(rules, query, partial(record.header_names, store))
+            return decision._replace(amendments=decision.amendments + more)
+        return decision
 
     def _letting_in(
         self,
@@ -236,19 +244,17 @@ class Pipeline(Shared):
         return decision
 
 
-def _route_decision(
-    amendments: tuple[Amendment, ...], is_enforced: bool, redirects: bool, uploads: bool
-) -> Decision:
-    return Decision(
-        amendments=amendments,
+@cache
+def _shared_decision(ending: bytes | None, flags: tuple[bool, bool, bool]) -> Decision:
+    """The cache stays small, since only a policy's own `static_suffixes` give an ending."""
+    is_enforced, checks_redirects, checks_uploads = flags
+    decision = Decision(
+        amendments=(PrivateUnlessFile(ending, is_enforced),) if ending else (),
         is_enforced=is_enforced,
-        checks_redirects=redirects,
-        checks_uploads=uploads,
+        checks_redirects=checks_redirects,
+        checks_uploads=checks_uploads,
     )
-
-
-_UNAMENDED = {flags: _route_decision((), *flags) for flags in product([False, True], repeat=3)}
-_UNAMENDED[True, False, False] = PASS
+    return PASS if decision == PASS else decision
 
 
 def _cookies(headers: Headers) -> Headers:
