@@ -4,15 +4,9 @@ from random import Random
 
 import pytest
 
-from tests.servers.proxies import each_cache, new_site, replying
+from tests.servers.proxies import new_site, replying
 from tests.support.wire import send
 from urlgate import TRACKING_PARAMS, Policy, check
-
-
-@pytest.fixture(scope="module", params=each_cache)
-def proxy(request, origin, tmp_path_factory):
-    with request.param(origin, tmp_path_factory.mktemp("proxy")) as running:
-        yield running.port
 
 
 @pytest.fixture

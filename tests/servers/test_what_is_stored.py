@@ -6,7 +6,7 @@ import flask
 import pytest
 
 from tests.apps.origin import WRITES
-from tests.servers.proxies import each_cache, new_site, replying
+from tests.servers.proxies import new_site, replying
 from tests.support.manual import samples_in, sections_of
 from tests.support.wire import send
 
@@ -14,12 +14,6 @@ LATER = "Expires", "Fri, 01 Jan 2100 00:00:00 GMT"
 ACCEL = "X-Accel-Expires", "600"
 SURROGATE = "Surrogate-Control", "max-age=600"
 PUBLIC = "Cache-Control", "public, max-age=600"
-
-
-@pytest.fixture(scope="module", params=each_cache)
-def proxy(request, origin, tmp_path_factory):
-    with request.param(origin, tmp_path_factory.mktemp("proxy")) as running:
-        yield running.port
 
 
 @pytest.fixture
