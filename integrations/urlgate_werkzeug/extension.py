@@ -103,19 +103,27 @@ class _FlaskMiddleware(TracedMiddleware):
 
     def handle_error(self, apps_handlers: Callable[[Exception], Any], error: Exception) -> Any:
         """Wraps Flask's error handling. An `errorhandler` would outrank the app's catch-all."""
-        if not isinstance(error, RejectedError):
+        try:
+            if isinstance(error, RejectedError) and not _has_own_handler(self.flask_app, error):
+                return self._unless_5xx(apps_handlers, error)
             return apps_handlers(error)
+        except RejectedError as unhandled:
+            # No handler took the error, or a handler has called a helper itself.
+            if answer := self._answer_to_error(unhandled):
+                return answer
+            raise
+
+    def _unless_5xx(self, apps_handlers: Callable[[Exception], Any], error: RejectedError) -> Any:
+        """The answer of a handler for a base class, or urlgate's if that takes it for a bug."""
         try:
             response = self.flask_app.make_response(apps_handlers(error))
-        except (RejectedError, InternalServerError):
-            # No handler took the error, or one called `abort(500)`.
+        except InternalServerError:
+            # The handler called `abort(500)`.
             if answer := self._answer_to_error(error):
                 return answer
             raise
         is_5xx = response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR
-        if is_5xx and not _has_own_handler(self.flask_app, error):
-            return self._answer_to_error(error) or response
-        return response
+        return (is_5xx and self._answer_to_error(error)) or response
 
     def _answer_to_error(self, error: RejectedError) -> WSGIApplication | None:
         """The refusal to send, or None unless a `safe_` helper raised the error."""

@@ -285,3 +285,19 @@ def test_flask_answers_if_a_handler_aborts():
     app.register_error_handler(ValueError, lambda _: flask.abort(500))
     urlgate_werkzeug.UrlGate(app)
     assert call_wsgi(app, "/go").rule == "unsafe-file"
+
+
+def test_flask_keeps_the_abort_of_a_handler_for_rejected_error():
+    app, pages = flask_app(bad_file)
+    app.register_blueprint(pages)
+    app.register_error_handler(RejectedError, lambda _: flask.abort(500))
+    urlgate_werkzeug.UrlGate(app)
+    assert call_wsgi(app, "/go").status == 500
+
+
+def test_flask_answers_a_helpers_error_in_a_handler_for_another_error():
+    app = flask.Flask(__name__)
+    app.register_error_handler(404, bad_file)
+    urlgate_werkzeug.UrlGate(app)
+    reply = call_wsgi(app, "/missing")
+    assert (reply.status, b"unsafe-file" in reply.body) == (400, True)
