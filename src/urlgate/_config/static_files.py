@@ -83,6 +83,7 @@ def is_type_of(ending: bytes, content_type: str) -> bool:
     return media_type in types or _family(media_type) in types
 
 
+@lru_cache(maxsize=256)
 def _own_types(ending: str) -> frozenset[str]:
     """The types that such a file may have. No type, or plain bytes, is never a page."""
     import mimetypes
