@@ -4,6 +4,7 @@ from .._syntax.target import join_target
 from .._text.percent import quote_path, to_wire
 from .decision import Decision
 from .origin_headers import HEADERS_WITH_HOST, with_host_renamed
+from .prefix import is_rooted
 from .quirks import without_werkzeugs_changes
 from .request import Request, Rewrite, Store
 
@@ -42,7 +43,7 @@ def read_environ(environ: Store, host_key: str = "HTTP_HOST") -> Request:
 def _has_forwarded_prefix(environ: Store, request: Request) -> bool:
     if not request.prefix or environ.keys().isdisjoint(_PREFIX_KEYS):
         return False
-    return not request.path or request.path.startswith(b"/")
+    return is_rooted(request.path)
 
 
 def _wire(value: str) -> bytes:

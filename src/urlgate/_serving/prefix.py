@@ -29,10 +29,10 @@ def align(request: Request, is_decoded_twice: bool) -> Aligned:
     origin, path, raw_path = _without_origin(request)
     if prefix.endswith(b"/"):
         prefix, path, raw_path = _without_trailing_slash(prefix, path, raw_path)
-    is_cut = bool(prefix) and not _is_rooted(path) and path != b"*"
+    is_cut = bool(prefix) and not is_rooted(path) and path != b"*"
     if raw_path is None:
         path, raw_path = _with_raw_path_rebuilt(prefix, path)
-    if not _is_rooted(raw_path):
+    if not is_rooted(raw_path):
         # A target such as "*" or "a/b" lies beneath no prefix.
         prefix = b""
 
@@ -44,7 +44,7 @@ def align(request: Request, is_decoded_twice: bool) -> Aligned:
     return Aligned(mount=mount, origin=origin, path=path, raw_path=quote_path(hidden) + raw_path)
 
 
-def _is_rooted(path: bytes) -> bool:
+def is_rooted(path: bytes) -> bool:
     return not path or path.startswith(b"/")
 
 
@@ -64,7 +64,7 @@ def _with_raw_path_rebuilt(prefix: bytes, path: bytes) -> tuple[bytes, bytes]:
     """The path, and a raw one for a server that hides it."""
     # PEP 3333 lets the root's path be empty.
     path = path if path or prefix else b"/"
-    has_prefix = _is_rooted(path) and prefix.startswith(b"/")
+    has_prefix = is_rooted(path) and prefix.startswith(b"/")
     return path, quote_path(prefix + path if has_prefix else path)
 
 
